@@ -37,10 +37,14 @@ def progress_bar(
         yield lambda share: bar.update(task, completed=share)
 
 
-def destination(output: Path | None, as_json: bool) -> Path | None:
-    """Rows go to standard output by default, unless JSON does."""
+def check_output(output: Path | None, as_json: bool) -> None:
     if as_json and output == STANDARD_OUTPUT:
         raise click.UsageError("the rows and --json cannot both go to standard output")
+
+
+def destination(output: Path | None, as_json: bool) -> Path | None:
+    """Rows go to standard output by default, unless JSON does."""
+    check_output(output, as_json)
     return output or (None if as_json else STANDARD_OUTPUT)
 
 

@@ -78,6 +78,12 @@ given = together(
     scenario,
     params,
 )
+attitude = together(
+    click.option("--risk-tolerance", metavar="R", help="Judge a decision by exponential utility."),
+    click.option(
+        "--bankroll", metavar="AMOUNT", help="Judge it by the log of this plus the total."
+    ),
+)
 memory_limit = click.option(
     "--memory-limit", metavar="SIZE", help="The most that a calculation may use.  [default: 2GB]"
 )
@@ -101,3 +107,7 @@ plot = click.option(
 def output(help: str, required: bool = True) -> Callable[[Command], Command]:
     path = click.Path(path_type=Path)
     return click.option("-o", "--output", type=path, required=required, metavar="FILE", help=help)
+
+
+def choice(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)

@@ -12,10 +12,9 @@ from oddsmith.api.explanations import likely
 from oddsmith.errors import ArgumentError, EvidenceError
 from oddsmith.formats.pgmpy import labels, model_of
 from oddsmith.inference import pgmpy_engine
-from oddsmith.inference.beliefs import names_given
 from oddsmith.inference.posteriors import exact
 from oddsmith.model.evidence import situate
-from oddsmith.model.names import as_name, listed, suggest
+from oddsmith.model.names import as_name, listed, several, suggest
 
 __all__ = ["BadQuery", "TieWarning", "UnknownState", "VariableElimination"]
 
@@ -126,7 +125,7 @@ class _Copy:
         return DiscreteFactor(list(states), list(map(len, states.values())), values, states)
 
     def asked(self, variables: Variables, evidence: Evidence) -> dict[Hashable, str]:
-        each = names_given(variables)
+        each = several(variables)
         asked: dict[Any, str] = dict(zip(each, map(self.name, each)))
         if both := [asked[variable] for variable, _ in _items(evidence) if variable in asked]:
             raise BadQuery(f"{listed(both)} cannot be in both `variables` and `evidence`")
@@ -147,7 +146,7 @@ class _Copy:
 
     def likelihoods(self, factors: Iterable[DiscreteFactor] | None) -> dict[str, dict[str, float]]:
         weights: dict[str, dict[str, float]] = {}
-        for factor in names_given(factors):
+        for factor in several(factors):
             if not isinstance(factor, DiscreteFactor) or len(factor.variables) != 1:
                 raise BadQuery("virtual evidence is a `TabularCPD` or a factor over one variable")
             name = self.name(factor.variables[0])

@@ -80,7 +80,7 @@ def test_the_starter_is_sound_and_is_never_overwritten(run, folder):
 
 
 def test_the_starters_decision_works_once_uncommented(folder):
-    text = (folder / oddsmith.new().file).read_text()
+    text = (folder / oddsmith.new().output).read_text()
     for start in ("decisions", "utilities", "  treat:", "  cost:", "  harm:"):
         text = text.replace(f"# {start}", start)
     (folder / "model.yaml").write_text(text)

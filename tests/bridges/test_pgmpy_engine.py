@@ -111,7 +111,7 @@ def test_too_large_a_step_is_refused_before_it_is_taken():
     roots = {f"r{number}": 0.5 for number in range(14)}
     pairs = {f"{a}_{b}": {"is": f"{a} or {b}"} for a in roots for b in roots if a < b}
     model = oddsmith.from_dict({"chance": roots | pairs})
-    with pytest.raises(oddsmith.TooLarge, match="pgmpy would need"):
+    with pytest.raises(oddsmith.TooLarge, match=r"pgmpy needs .* of memory"):
         ask(model, "r0", dict.fromkeys(pairs, "yes"), memory_limit="100KB")
 
 

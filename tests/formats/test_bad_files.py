@@ -51,7 +51,7 @@ def test_entities_are_refused(root, entity):
     [("<BIF>", "<a>"), ("<smile>", "<a>"), ("net {", "a {"), ("bnet a {", "a {")],
 )
 def test_deep_nesting_is_refused(start, level):
-    assert "nested more than 64" in refusal(read, start + level * 10_000, "a")
+    assert "nested deeper than the limit of 64" in refusal(read, start + level * 10_000, "a")
 
 
 def test_a_huge_table_is_refused_before_it_is_made():

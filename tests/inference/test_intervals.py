@@ -114,7 +114,7 @@ def test_refusals():
         (model.with_nodes([guessed]), {}, "guesses for blanks"),
         (oddsmith.load("sprinkler"), {}, "comes from counts"),
         (model, {"interval": 95}, "level"),
-        (model, {"samples": 3}, "draws"),
+        (model, {"samples": 3}, "samples must be a whole number from 100"),
         (model, {"samples": 10**7, "memory_limit": "10MB"}, "memory"),
     ]:
         with pytest.raises(oddsmith.OddsmithError, match=message):

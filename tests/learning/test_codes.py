@@ -7,15 +7,15 @@ import pytest
 
 from oddsmith.errors import DataError
 from oddsmith.learning.cases.codes import enum_of
-from oddsmith.learning.cases.encoding import open_cases, read_cases
 from oddsmith.learning.cases.frames import to_polars
 from oddsmith.model.model import Model
 from oddsmith.model.nodes import Node
+from tests.learning.cases import read_cases
 
 
 def states_of(frame, node):
     model = Model([node])
-    (cases,) = read_cases(open_cases(frame, model), model)
+    (cases,) = read_cases(frame, model)
     return cases.columns["x"].tolist()
 
 

@@ -17,10 +17,10 @@ import oddsmith
 from oddsmith import limits
 from oddsmith.errors import ArgumentError, DataError, FileError, TooLarge
 from oddsmith.learning.cases import delimited, tables
-from oddsmith.learning.cases.encoding import open_cases, read_cases
 from oddsmith.learning.cases.reading import Data
 from oddsmith.model.model import Model
 from oddsmith.model.nodes import Node
+from tests.learning.cases import read_cases
 
 MODEL = oddsmith.from_dict(
     {
@@ -54,7 +54,7 @@ def saved(tmp_path):
 
 
 def encoded(source, model=MODEL):
-    chunks = list(read_cases(open_cases(source, model), model))
+    chunks = read_cases(source, model)
     return {n: np.concatenate([c.columns[n] for c in chunks]).tolist() for n in chunks[0].columns}
 
 

@@ -181,9 +181,9 @@ def test_all_that_is_left_out_is_said(run, cases):
     assert (summary["observed"], summary["unused_columns"]) == (["wet"], ["sprinklr"])
     with pytest.warns(UserWarning) as warned:
         oddsmith.score(SPRINKLER, cases.name, "rain", {"cloudy": "yes"})
-    assert [str(warning.message) for warning in warned] == summary["notes"]
-    title, overruled, misspelt, empty = summary["notes"]
-    assert empty == "left out 2 empty rows"
+    notes = [*summary["notes"], "empty rows left out: 2"]
+    assert [str(warning.message) for warning in warned] == notes
+    title, overruled, misspelt = summary["notes"]
     assert "is row 3" in title
     assert "`cloudy` is set for every row" in overruled
     assert "`sprinklr` means the node `sprinkler`" in misspelt

@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 
 from oddsmith.errors import ArgumentError, DataError, FileError
-from oddsmith.learning.cases.encoding import open_cases, read_cases
 from oddsmith.learning.cases.reading import Data
 from oddsmith.learning.cases.writing import write_table
 from oddsmith.model.model import Model
 from oddsmith.model.nodes import Node
+from tests.learning.cases import read_cases
 
 FRAME = pl.DataFrame({"name": ["a,b", None, 'say "é"'], "p": [0.1 + 0.2, -1e-300, None]})
 
@@ -36,7 +36,7 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path, kind):
     written = [row[0] for row in csv.reader((tmp_path / "t.csv").read_text().splitlines())]
     assert written == ["'=x", *(f"'{text}" for text in risky), *plain]
     model = Model([Node("=x", states)])
-    (cases,) = read_cases(open_cases(tmp_path / "t.csv", model), model)
+    (cases,) = read_cases(tmp_path / "t.csv", model)
     assert cases.columns["=x"].tolist() == list(range(len(states)))
 
 

@@ -11,10 +11,9 @@ from oddsmith_cli.output import emit
 @click.command("decide")
 @options.model
 @options.given
-@click.option("--risk-tolerance", metavar="R", help="Judge the total by exponential utility.")
-@click.option("--bankroll", metavar="AMOUNT", help="Judge by the logarithm of this plus the total.")
+@options.attitude
 @click.option("--interval", is_flag=True, help="Say how sure the advice is, if tables have counts.")
-@click.option("--samples", type=int, metavar="N", help="Draws for --interval.")
+@click.option("--samples", metavar="N", help="Draws for --interval.")
 @options.seed
 @options.memory_limit
 @options.plot

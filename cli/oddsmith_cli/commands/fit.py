@@ -14,7 +14,7 @@ from oddsmith_cli.output import emit
 @options.output("The fitted model, best as .yaml. Without it, nothing is saved.", required=False)
 @click.option(
     "--method",
-    type=click.Choice(["mean", "map", "mle"], case_sensitive=False),
+    type=options.choice("mean", "map", "mle"),
     default="mean",
     show_default=True,
     help="The posterior mean, its mode, or maximum likelihood.",
@@ -29,16 +29,18 @@ from oddsmith_cli.output import emit
 )
 @click.option(
     "--numeric",
-    type=click.Choice(["normal", "bins"], case_sensitive=False),
+    type=options.choice("normal", "bins"),
     default="normal",
     show_default=True,
     help="What a bare leaf becomes if its column has many numbers.",
 )
-@click.option("--bins", type=int, default=4, show_default=True, help="For such a column.")
+@click.option("--bins", default="4", metavar="N", show_default=True, help="For such a column.")
 @click.option(
-    "--restarts", type=int, help="Starts of EM.  [default: 8 for a bare hidden node, else 1]"
+    "--restarts", metavar="N", help="Starts of EM.  [default: 8 for a bare hidden node, else 1]"
 )
-@click.option("--max-iterations", type=int, default=1000, show_default=True, help="Steps of EM.")
+@click.option(
+    "--max-iterations", default="1000", metavar="N", show_default=True, help="Steps of EM."
+)
 @click.option(
     "--tolerance",
     default="1e-10",

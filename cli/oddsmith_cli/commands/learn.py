@@ -7,37 +7,37 @@ from oddsmith_cli import data_options, options
 from oddsmith_cli.output import emit
 
 
-def _choice(*names: str) -> click.Choice[str]:
-    return click.Choice(names, case_sensitive=False)
-
-
 @click.command("learn")
 @data_options.data
 @options.output("The learned model, best as .yaml. Without it, nothing is saved.", required=False)
 @click.option("--target", metavar="COLUMN", help="The column to predict.")
 @click.option(
     "--method",
-    type=_choice("hill-climbing", "naive-bayes", "tan", "pc"),
+    type=options.choice("hill-climbing", "naive-bayes", "tan", "pc"),
     help="How arcs are chosen.  [default: hill-climbing, or tan with --target]",
 )
 @click.option(
-    "--score", type=_choice("bic", "bdeu"), default="bic", show_default=True, help="What to climb."
+    "--score",
+    type=options.choice("bic", "bdeu"),
+    default="bic",
+    show_default=True,
+    help="What to climb.",
 )
 @click.option("--require", multiple=True, metavar="'A->B'", help="An arc that must be there.")
 @click.option("--forbid", multiple=True, metavar="'A->B'", help="One that must not; * is any node.")
-@click.option("--max-parents", type=int, help="The most that a node may have.")
+@click.option("--max-parents", metavar="N", help="The most that a node may have.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out.")
 @click.option(
     "--as-is", multiple=True, metavar="COLUMN", help="Make each distinct cell of a column a state."
 )
 @click.option(
     "--numeric",
-    type=_choice("bins", "normal"),
+    type=options.choice("bins", "normal"),
     default="bins",
     show_default=True,
     help="What a column of many numbers becomes.",
 )
-@click.option("--bins", type=int, default=4, show_default=True, help="For each such column.")
+@click.option("--bins", default="4", metavar="N", show_default=True, help="For each such column.")
 @click.option(
     "--prior", default="1", metavar="CASES", show_default=True, help="Added to each count."
 )
@@ -47,7 +47,7 @@ def _choice(*names: str) -> click.Choice[str]:
 @click.option(
     "--significance", default="0.01", metavar="LEVEL", show_default=True, help="Of PC's tests."
 )
-@click.option("--folds", type=int, help="Cross-validate the target; 0 skips it.  [default: 5]")
+@click.option("--folds", metavar="N", help="Cross-validate the target; 0 skips it.  [default: 5]")
 @options.seed
 @options.memory_limit
 @options.as_json

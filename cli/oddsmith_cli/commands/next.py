@@ -28,8 +28,7 @@ from oddsmith_cli.output import emit
     shell_complete=completion.nodes,
     help="When it would be observed.  [default: the first open decision]",
 )
-@click.option("--risk-tolerance", metavar="R", help="Judge a decision by exponential utility.")
-@click.option("--bankroll", metavar="AMOUNT", help="Judge a decision by the log of wealth.")
+@options.attitude
 @options.memory_limit
 @options.as_json
 def command(as_json: bool, **arguments: Any) -> None:

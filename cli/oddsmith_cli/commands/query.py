@@ -14,25 +14,21 @@ from oddsmith_cli.output import emit
 @options.given
 @click.option("--joint", is_flag=True, help="Add the joint table of the nodes.")
 @click.option("--interval", is_flag=True, help="Add credible intervals, where tables have counts.")
-@click.option(
-    "--level",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    help="The probability that an interval holds.  [default: 0.95]",
-)
+@click.option("--level", metavar="P", help="Of the intervals.  [default: 95%]")
 @click.option(
     "--engine",
-    type=click.Choice(["exact", "sampling", "pgmpy"], case_sensitive=False),
+    type=options.choice("exact", "sampling", "pgmpy"),
     default="exact",
     show_default=True,
     help="Sampling estimates what is too large to work out; pgmpy is a second opinion.",
 )
-@click.option("--samples", type=int, metavar="N", help="Draws for sampling, or for intervals.")
+@click.option("--samples", metavar="N", help="Draws for sampling, or for intervals.")
 @options.seed
 @options.memory_limit
 @options.plot
 @options.as_json
 def command(
-    interval: bool, level: float | None, as_json: bool, plot: Path | None, **arguments: Any
+    interval: bool, level: str | None, as_json: bool, plot: Path | None, **arguments: Any
 ) -> None:
     """Give the posteriors of some nodes, or of all.
 

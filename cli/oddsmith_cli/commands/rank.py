@@ -5,7 +5,6 @@ import click
 
 import oddsmith
 from oddsmith_cli import data_options, options
-from oddsmith_cli.output import emit
 
 
 @click.command()
@@ -27,16 +26,12 @@ from oddsmith_cli.output import emit
 @options.output("Also write the items as a table: .csv, .tsv or .parquet.", required=False)
 @options.as_json
 @options.plot
-def command(as_json: bool, plot: Path | None, **arguments: Any) -> None:
+def command(output: Path | None, as_json: bool, plot: Path | None, **arguments: Any) -> None:
     """Order items by a lower credible bound on their rates.
 
     \b
     oddsmith rank reviews.csv --successes up --failures down
     oddsmith rank counties.xlsx --successes cases --trials people --prior estimated -o ranked.csv
     """
-    piped = str(arguments["output"]) == "-"
-    if piped and (as_json or plot):
-        raise click.UsageError("`-o -` cannot go with --json or --plot")
-    ranking = oddsmith.rank(**arguments)
-    if not piped:
-        emit(ranking, as_json, plot)
+    data_options.check_output(output, as_json)
+    data_options.report(oddsmith.rank(**arguments, output=output), output, as_json, plot)

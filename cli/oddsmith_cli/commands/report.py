@@ -14,8 +14,7 @@ from oddsmith_cli.output import emit
 @options.given
 @click.option("--title", metavar="TEXT", help="The heading.  [default: the model's name]")
 @click.option("--threshold", metavar="P", help="The probability at which the verdict changes.")
-@click.option("--risk-tolerance", metavar="R", help="Judge a decision by exponential utility.")
-@click.option("--bankroll", metavar="AMOUNT", help="Judge a decision by the log of wealth.")
+@options.attitude
 @options.memory_limit
 @options.as_json
 def command(as_json: bool, **arguments: Any) -> None:

@@ -9,7 +9,7 @@ from oddsmith_cli import data_options, options
 
 @click.command("sample")
 @options.model
-@click.option("-n", "n", type=int, required=True, metavar="N", help="The number of cases.")
+@click.option("-n", "n", required=True, metavar="N", help="The number of cases.")
 @options.output("A .csv, .tsv or .parquet file.  [default: standard output]", required=False)
 @options.given
 @options.seed

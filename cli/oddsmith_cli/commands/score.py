@@ -4,7 +4,6 @@ from typing import Any
 import click
 
 import oddsmith
-from oddsmith.errors import ArgumentError
 from oddsmith_cli import data_options, options
 
 
@@ -33,8 +32,6 @@ def command(output: Path | None, as_json: bool, plot: Path | None, **arguments: 
     output = data_options.destination(output, as_json)
     with data_options.progress_bar("Scoring", output) as progress:
         result = oddsmith.score(**arguments, output=output, summary=True, progress=progress)
-    drawable = any(quality.cases for quality in result.quality.values())
-    data_options.report(result, output, as_json, plot if drawable else None)
-    if plot and not drawable:
-        remedy = "name a node whose true states are in a column of the data"
-        raise ArgumentError("there is no calibration to draw", help=remedy)
+    data_options.report(result, output, as_json)
+    if plot:  # last, since the rows are written even if there is no calibration to draw
+        oddsmith.plot(result, plot)

@@ -19,8 +19,7 @@ from oddsmith_cli.output import emit
 )
 @click.option("--vary", metavar="NAME=A..B", help="Sweep one parameter or table entry.")
 @click.option("--top", metavar="N", help="How many numbers to list.  [default: 15, or all in JSON]")
-@click.option("--risk-tolerance", metavar="R", help="Judge a decision by exponential utility.")
-@click.option("--bankroll", metavar="AMOUNT", help="Judge a decision by the log of wealth.")
+@options.attitude
 @options.memory_limit
 @options.plot
 @options.as_json

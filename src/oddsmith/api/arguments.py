@@ -1,15 +1,18 @@
 """Arguments that the public functions share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from numbers import Integral
-from typing import Unpack
+from typing import Any, TypeVar, Unpack
 
 from oddsmith import limits
 from oddsmith.errors import ArgumentError
 from oddsmith.model.evidence import Assignments, Given, Situation, situate
 from oddsmith.model.model import Model
+from oddsmith.model.names import fold, suggest
 
+Choice = TypeVar("Choice", bound=str)
+Nodes = str | Iterable[str] | None
 Size = int | float | str | None  # bytes, or text such as "500MB"; None is the default limit
 
 
@@ -42,11 +45,29 @@ def teller(progress: object) -> Callable[[float], None]:
 def believed(
     model: Model, evidence: Assignments, memory_limit: int, **given: Unpack[Given]
 ) -> Situation:
-    """The situation for a question about beliefs: any decisions follow the best policy."""
-    situation = situate(model, evidence, **given)
+    """The situation for a question about beliefs."""
+    return with_policy(situate(model, evidence, **given), memory_limit)
+
+
+def with_policy(situation: Situation, memory_limit: int) -> Situation:
+    """The situation in which any decisions follow the best policy."""
     situation.model.require_numbers()
-    if not model.decisions:
+    if not situation.model.decisions:
         return situation
     from oddsmith.decision.policies import under_best_policy
 
     return under_best_policy(situation, memory_limit)
+
+
+def rereadable(**arguments: Any) -> dict[str, Any]:
+    """Arguments that can be read more than once, even where they came as generators."""
+    return {
+        key: [*value] if isinstance(value, Iterator) else value for key, value in arguments.items()
+    }
+
+
+def choice(given: str, choices: Collection[Choice], what: str) -> Choice:
+    for known in choices:
+        if known == fold(str(given)).replace("_", "-"):
+            return known
+    raise ArgumentError(f"there is no {what} `{given}`", help=suggest(str(given), choices, what))

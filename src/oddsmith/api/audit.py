@@ -1,14 +1,11 @@
 """What is valid in a model, but probably not what its author meant."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-
-import numpy as np
 
 from oddsmith.api.arguments import Size
 from oddsmith.api.queries import query
 from oddsmith.errors import Problem, TooLarge
-from oddsmith.model.binding import row_title, table_of
+from oddsmith.model.binding import as_uniform, row_title
 from oddsmith.model.laws import Counts, Gate, Rule, Table
 from oddsmith.model.model import Model
 from oddsmith.model.names import Names, listed
@@ -57,7 +54,7 @@ def _unreachable_states(model: Model, memory_limit: Size) -> Iterator[Problem]:
         return
     # Any option may be chosen, and a node with no numbers yet may be in any state.
     free = [model.nodes[name] for name in (*model.decisions, *model.bare)]
-    network = model.with_nodes(map(_uniform, free)) if free else model
+    network = model.with_nodes(map(as_uniform, free)) if free else model
     try:
         beliefs = query(network, [node.name for node in suspects], memory_limit=memory_limit)
     except TooLarge:
@@ -84,11 +81,6 @@ def _may_be_unreachable(node: Node) -> bool:
     if isinstance(law, Counts):
         return not law.concentrations.all()
     return isinstance(law, Rule) or not law.rows.values.all()
-
-
-def _uniform(node: Node) -> Node:
-    table = table_of(np.full(len(node.states), 1 / len(node.states)))
-    return replace(node, kind="chance", parents=(), law=table)
 
 
 def _unused_parameters(model: Model) -> Iterator[Problem]:

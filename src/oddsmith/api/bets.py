@@ -1,27 +1,27 @@
 """Whether to take a bet, and how much to stake."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from oddsmith import limits
-from oddsmith.api.arguments import Size, memory_bytes
+from oddsmith.api.arguments import Size, memory_bytes, with_policy
 from oddsmith.decision.bets import verdict
 from oddsmith.decision.bets.belief import Belief, from_model, from_probability, from_record
 from oddsmith.decision.bets.book import Book, appraise_book, stated_chances
 from oddsmith.decision.bets.stance import Stance
 from oddsmith.decision.bets.terms import Wager
 from oddsmith.decision.bets.verdict import Bet
-from oddsmith.decision.quantities import Amount, Amounts, positive, proportion, whole
 from oddsmith.decision.records import is_named
 from oddsmith.decision.risk import Attitude
 from oddsmith.errors import ArgumentError
-from oddsmith.model.evidence import Assignments, Given, Situation, read_event, situate
+from oddsmith.model.evidence import Assignments, Given, Situation, read_event, situate, with_states
 from oddsmith.model.model import Model, checked_model
-from oddsmith.model.names import listed
+from oddsmith.model.names import listed, several
 from oddsmith.model.nodes import Node
+from oddsmith.model.quantities import Amount, Amounts, Count, positive, proportion, whole
 
 _KELLY_SHARES = (1.0, 0.5, 0.25)
 
@@ -38,11 +38,11 @@ def bet(
     model: Model | None = None,
     on: Assignments = None,
     evidence: Assignments = None,
-    rounds: int | str | None = None,
+    rounds: Count | None = None,
     bankroll: Amount | None = None,
     risk_tolerance: Amount | None = None,
     kelly: Amount | Sequence[Amount] = (),
-    watch: int | Sequence[int | str] = (),
+    watch: Count | Sequence[Count] = (),
     level: Amount = 0.95,
     memory_limit: Size = None,
     **given: Unpack[Given],
@@ -64,9 +64,9 @@ def bet(
     _check_sources(seen, prior, probability, model, on)
     limit = memory_bytes(memory_limit)
     funds = None if bankroll is None else positive(bankroll, "the bankroll")
-    shares = [proportion(share, "a share of the Kelly stake") for share in _each(kelly)]
+    shares = [proportion(share, "a share of the Kelly stake") for share in several(kelly)]
     shares = shares or list(_KELLY_SHARES)
-    watched = [whole(count, "the trials to watch", 1, limits.ROUNDS) for count in _each(watch)]
+    watched = [whole(count, "the trials to watch", 1, limits.ROUNDS) for count in several(watch)]
     if is_named(odds):
         _refuse_with_book(
             win=win,
@@ -130,29 +130,17 @@ def _model_belief(
 def _ask(
     model: Model, node: Node, evidence: Assignments, given: Given, limit: int
 ) -> tuple[Situation, dict[str, float]]:
-    from oddsmith.api.queries import query
+    from oddsmith.inference.posteriors import exact
 
-    if not node.states:
-        raise ArgumentError(f"`{node.name}` has no states to bet on")
-    # The arguments are read twice, and an iterator would be empty the second time.
-    told: dict[str, Any] = {
-        key: list(value) if isinstance(value, Iterator) else value
-        for key, value in {"evidence": evidence, **given}.items()
-    }
-    beliefs = query(model, [node.name], memory_limit=limit, **told)
-    situation = replace(situate(model, **told), under_policy=beliefs.under_policy)
-    return situation, dict(beliefs[node.name])
-
-
-def _each(values: object) -> list[object]:
-    if isinstance(values, Iterable) and not isinstance(values, str):
-        return list(values)
-    return [values]
+    name, plain = with_states(node).name, situate(model, evidence, **given)
+    solved = with_policy(plain, limit)
+    chances = exact(solved, (name,), memory_limit=limit).posteriors[name]
+    return replace(plain, under_policy=solved.policy_behind([name])), chances
 
 
 def _only(odds: object) -> object:
     """The command line passes a list, since its option can be repeated for several outcomes."""
-    prices = _each(odds)
+    prices = several(odds)
     if len(prices) > 1:
         raise ArgumentError("several odds need their outcomes' names, as in home=2.1")
     return prices[0] if prices else None

@@ -43,7 +43,7 @@ class Catalogue(Result, Mapping[str, Listing]):
 
 @dataclass(frozen=True, slots=True)
 class NewModel(Result):
-    file: str
+    output: str
     schema: str | None
 
 

@@ -6,10 +6,10 @@ from typing import Unpack
 from oddsmith.api.arguments import Size, memory_bytes, seed_of
 from oddsmith.decision.advice import Advice, advise
 from oddsmith.decision.framing import Frame, with_decisions_fixed
-from oddsmith.decision.quantities import Amount
 from oddsmith.decision.risk import Attitude
 from oddsmith.model.evidence import Assignments, Given, situate
 from oddsmith.model.model import Model
+from oddsmith.model.quantities import Amount, Count
 
 
 def decide(
@@ -19,7 +19,7 @@ def decide(
     risk_tolerance: Amount | None = None,
     bankroll: Amount | None = None,
     interval: bool = False,
-    samples: int | None = None,
+    samples: Count | None = None,
     seed: int = 0,
     memory_limit: Size = None,
     **given: Unpack[Given],

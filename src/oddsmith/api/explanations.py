@@ -1,22 +1,20 @@
 """Why a belief is what it is: `explain`, `likely`, `effect` and `independent`."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, Unpack
+from dataclasses import replace
+from typing import Unpack
 
 from oddsmith import limits
-from oddsmith.api.arguments import Size, believed, memory_bytes
-from oddsmith.decision.quantities import whole
+from oddsmith.api.arguments import Nodes, Size, believed, memory_bytes, with_policy
 from oddsmith.errors import ArgumentError
-from oddsmith.inference.beliefs import names_given, targets_of
+from oddsmith.inference.beliefs import targets_of
 from oddsmith.inference.causes import Effect, Independence, contrast, independence
 from oddsmith.inference.explaining import explain_hypothesis
 from oddsmith.inference.explanation import Explanation
-from oddsmith.inference.hypotheses import discrete_node, named_states, read_hypothesis
+from oddsmith.inference.hypotheses import named_states, read_hypothesis
 from oddsmith.inference.likeliest import Likeliest, most_probable
-from oddsmith.model.evidence import Assignments, Given, Situation, situate
+from oddsmith.model.evidence import Assignments, Given, Situation, situate, with_states
 from oddsmith.model.model import Model
-
-Nodes = str | Iterable[str] | None
+from oddsmith.model.quantities import Count, whole
 
 
 def explain(
@@ -41,7 +39,7 @@ def likely(
     nodes: Nodes = None,
     evidence: Assignments = None,
     *,
-    top: int | str = 1,
+    top: Count = 1,
     memory_limit: Size = None,
     **given: Unpack[Given],
 ) -> Likeliest:
@@ -52,11 +50,9 @@ def likely(
     """
     limit, count = memory_bytes(memory_limit), whole(top, "the number to list", 1, limits.ACCOUNTS)
     situation = believed(model, evidence, limit, **given)
-    targets = targets_of(
-        situation, [discrete_node(model, name).name for name in names_given(nodes)]
-    )
-    with_states = [name for name in targets if model.nodes[name].states]
-    return most_probable(situation, with_states, count, limit)
+    targets = targets_of(situation, [with_states(node).name for node in model.nodes_named(nodes)])
+    discrete = [name for name in targets if model.nodes[name].states]
+    return most_probable(situation, discrete, count, limit)
 
 
 def effect(
@@ -73,8 +69,8 @@ def effect(
     `cause` is a node, or some of its states: "sprinkler=yes". The findings are taken as made after
     the intervention. It takes two queries for each state.
     """
-    limit, arguments = memory_bytes(memory_limit), rereadable(evidence=evidence, **given)
-    situation, plain = believed(model, memory_limit=limit, **arguments), situate(model, **arguments)
+    limit, plain = memory_bytes(memory_limit), situate(model, evidence, **given)
+    situation = with_policy(plain, limit)
     node, states = named_states(model, cause)
     if node.name in plain.evidence or node.name in plain.do:
         remedy = f"leave it out of what is given, or compare one state with `{node.name}=STATE`"
@@ -84,8 +80,8 @@ def effect(
         raise ArgumentError(f"there is no node but `{node.name}` to see the effect on")
 
     def doing(state: str) -> Situation:
-        changed: dict[str, Any] = arguments | {"do": plain.do | {node.name: state}}
-        return believed(model, memory_limit=limit, **changed)
+        forced = {**plain.interventions, node.name: node.states.index(state)}
+        return with_policy(replace(plain, interventions=forced), limit)
 
     return contrast(situation, node, states or range(len(node.states)), targets, doing, limit)
 
@@ -114,17 +110,7 @@ def independent(
     if pair[0] is pair[1]:
         raise ArgumentError(f"`{pair[0].name}` is named twice", help="name two different nodes")
     if model.decisions:
-        from oddsmith.decision.policies import under_best_policy
-
-        situation.model.require_numbers()
-        situation = under_best_policy(situation, memory_bytes(memory_limit))
+        situation = with_policy(situation, memory_bytes(memory_limit))
     names = list(dict.fromkeys(node.name for node in known))
     constant = [name for name in model.decisions if not situation.model.parents[name]]
     return independence(situation, pair[0].name, pair[1].name, names, constant)
-
-
-def rereadable(**arguments: Any) -> dict[str, Any]:
-    """Arguments that can be read more than once, even where they came as generators."""
-    return {
-        key: [*value] if isinstance(value, Iterator) else value for key, value in arguments.items()
-    }

@@ -4,17 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from oddsmith.api.arguments import Size, memory_bytes, teller
-from oddsmith.api.fitting_arguments import (
-    Names,
-    cases,
-    check_output,
-    choice,
-    em_effort,
-    numeric_form,
-    saved,
-)
-from oddsmith.decision.quantities import Amount
+from oddsmith.api.arguments import Nodes, Size, choice, memory_bytes, teller
+from oddsmith.api.fitting_arguments import cases, check_output, em_effort, numeric_form, saved
 from oddsmith.errors import ArgumentError
 from oddsmith.formats.files import PathLike
 from oddsmith.learning.cases.encoding import Encoder, open_cases
@@ -28,20 +19,21 @@ from oddsmith.learning.fitting.fitter import Fit, Fitter
 from oddsmith.model.laws import Rule
 from oddsmith.model.model import Model, checked_model
 from oddsmith.model.nodes import Node
+from oddsmith.model.quantities import Amount, Count
 
 
 def fit(
     model: Model,
     data: Any,
-    nodes: Names | None = None,
+    nodes: Nodes = None,
     *,
     method: Method = "mean",
     prior: Amount | None = None,
     weight: Amount | None = None,
     numeric: Numeric = "normal",
-    bins: int = 4,
-    restarts: int | None = None,
-    max_iterations: int = Effort.max_iterations,
+    bins: Count = 4,
+    restarts: Count | None = None,
+    max_iterations: Count = Effort.max_iterations,
     tolerance: Amount = Effort.tolerance,
     seed: int = 0,
     output: PathLike | None = None,
@@ -69,11 +61,11 @@ def fit(
     effort = em_effort(restarts, max_iterations, tolerance, seed)
     fitter = Fitter(how, effort, memory_bytes(memory_limit), teller(progress))
     chosen = [_fittable(node) for node in model.nodes_named(nodes)] or None
-    numeric, bins = numeric_form(numeric, bins)
+    form = numeric_form(numeric, bins)
     check_output(output)
     table = open_cases(data, model)
     with workers(scheduler) as pool:
-        model, notes = with_states(model, table, pool, numeric, bins)
+        model, notes = with_states(model, table, pool, *form)
         encoder = Encoder.matching(model, table)
         result = fitter.fit(model, Streamed(table, encoder, pool), chosen)
     unused = [column for column in table.columns if column not in encoder.nodes]

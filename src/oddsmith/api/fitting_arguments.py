@@ -1,35 +1,24 @@
 """The arguments that `fit` and `learn` share."""
 
 import os
-from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from oddsmith import limits
-from oddsmith.api.arguments import seed_of
+from oddsmith.api.arguments import choice, seed_of
 from oddsmith.api.files import checked_path, save
-from oddsmith.decision.quantities import Amount, finite, proportion, whole
 from oddsmith.errors import ArgumentError, FileError
 from oddsmith.formats.files import PathLike
 from oddsmith.formats.registry import format_of
 from oddsmith.learning.columns.kinds import NUMERIC, Numeric
 from oddsmith.learning.fitting.em import Effort
 from oddsmith.learning.fitting.fitter import Fit
-from oddsmith.model.names import fold, suggest
+from oddsmith.model.quantities import Amount, Count, finite, proportion, whole
 
 if TYPE_CHECKING:
     from oddsmith.learning.structure.learner import Learned
 
-Choice = TypeVar("Choice", bound=str)
 Outcome = TypeVar("Outcome", Fit, "Learned")
-Names = str | Iterable[str]
-
-
-def choice(given: str, choices: Collection[Choice], what: str) -> Choice:
-    for known in choices:
-        if known == fold(str(given)).replace("_", "-"):
-            return known
-    raise ArgumentError(f"there is no {what} `{given}`", help=suggest(str(given), choices, what))
 
 
 def cases(amount: Amount | None, what: str) -> float | None:
@@ -40,14 +29,14 @@ def cases(amount: Amount | None, what: str) -> float | None:
     return number
 
 
-def numeric_form(numeric: str, bins: int) -> tuple[Numeric, int]:
+def numeric_form(numeric: str, bins: Count) -> tuple[Numeric, int]:
     kind = choice(numeric, NUMERIC, "numeric form")
     return kind, whole(bins, "the number of bins", 2, limits.COLUMN_STATES)
 
 
 def em_effort(
-    restarts: int | None = None,
-    max_iterations: int = Effort.max_iterations,
+    restarts: Count | None = None,
+    max_iterations: Count = Effort.max_iterations,
     tolerance: Amount = Effort.tolerance,
     seed: int = 0,
 ) -> Effort:

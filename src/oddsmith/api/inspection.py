@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from oddsmith.api.arguments import Size, memory_bytes
+from oddsmith.api.arguments import Nodes, Size, memory_bytes
 from oddsmith.api.files import checked_path, load
 from oddsmith.errors import OddsmithError, Place, Problem, Source, in_file_order
 from oddsmith.formats.files import PathLike
@@ -36,7 +36,7 @@ class Checkup(Result):
 
 def show(
     model: Model,
-    nodes: str | Iterable[str] | None = None,
+    nodes: Nodes = None,
     *,
     params: Assignments = None,
     scenario: str | None = None,

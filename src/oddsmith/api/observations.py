@@ -1,17 +1,16 @@
 """`next`: what to observe next."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Unpack
 
-from oddsmith.api.arguments import Size, believed, memory_bytes
-from oddsmith.decision.quantities import Amount, finite
+from oddsmith.api.arguments import Nodes, Size, believed, memory_bytes
 from oddsmith.decision.risk import Attitude
 from oddsmith.errors import ArgumentError
-from oddsmith.inference.hypotheses import discrete_node
 from oddsmith.inference.informativeness import Observations, rank_observations
-from oddsmith.model.evidence import Assignments, Given, Situation, pairs, situate
+from oddsmith.model.evidence import Assignments, Given, Situation, pairs, situate, with_states
 from oddsmith.model.model import Model, checked_model
 from oddsmith.model.names import listed
+from oddsmith.model.quantities import Amount, finite
 
 if TYPE_CHECKING:
     from oddsmith.decision.information import InformationValues
@@ -22,7 +21,7 @@ def next_observation(
     node: str | None = None,
     evidence: Assignments = None,
     *,
-    candidates: str | Iterable[str] | None = None,
+    candidates: Nodes = None,
     costs: Assignments = None,
     before: str | None = None,
     risk_tolerance: Amount | None = None,
@@ -58,7 +57,7 @@ def next_observation(
         message = "`before` and an attitude to risk bear on a decision, not on a node"
         raise ArgumentError(message, help="leave out the node, to value information by its payoff")
     situation = believed(model, evidence, limit, **given)
-    target, prices = discrete_node(situation.model, node), _costs(model, costs)
+    target, prices = with_states(situation.model.node(node)), _costs(model, costs)
     if target.name in situation.settled:
         raise ArgumentError(f"`{target.name}` is already observed or set, so it is known")
     names = _candidates(situation, named or [*prices], prices)

@@ -1,19 +1,19 @@
 """`prepare`: compile once, for many cases."""
 
-from collections.abc import Iterable
 from functools import partial
 
-from oddsmith.api.arguments import Size, believed, memory_bytes
-from oddsmith.inference.beliefs import names_given, targets_of
+from oddsmith.api.arguments import Nodes, Size, believed, memory_bytes
+from oddsmith.inference.beliefs import targets_of
 from oddsmith.inference.prepared import Prepared
 from oddsmith.model.evidence import Assignments, situate
 from oddsmith.model.model import Model
+from oddsmith.model.names import several
 
 
 def prepare(
     model: Model,
-    targets: str | Iterable[str] | None = None,
-    observed: str | Iterable[str] | None = None,
+    targets: Nodes = None,
+    observed: Nodes = None,
     *,
     params: Assignments = None,
     memory_limit: Size = None,
@@ -26,6 +26,6 @@ def prepare(
     limit = memory_bytes(memory_limit)
     ask = partial(believed, situate(model, params=params).model, memory_limit=limit)
     situation = ask(None)
-    asked, seen = names_given(targets), names_given(observed)
+    asked, seen = several(targets), several(observed)
     known = targets_of(situation, seen) if seen or observed is None else ()
     return Prepared(ask, targets_of(situation, asked) if asked else None, known, limit)

@@ -1,31 +1,30 @@
 """`query`: what to believe."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Literal, Unpack
+from typing import Literal, Unpack, get_args
 
-from oddsmith.api.arguments import Size, believed, memory_bytes, seed_of
+from oddsmith.api.arguments import Nodes, Size, believed, choice, memory_bytes, seed_of
 from oddsmith.errors import ArgumentError, TooLarge
 from oddsmith.inference.beliefs import Beliefs, targets_of
 from oddsmith.inference.posteriors import believe, exact
 from oddsmith.model.evidence import Assignments, Given, Situation
 from oddsmith.model.model import Model
-from oddsmith.model.names import suggest
+from oddsmith.model.quantities import Amount, Count, proportion
 
-ENGINES = ("exact", "sampling", "pgmpy")
+Engine = Literal["exact", "sampling", "pgmpy"]
 
 
 def query(
     model: Model,
-    nodes: str | Iterable[str] | None = None,
+    nodes: Nodes = None,
     evidence: Assignments = None,
     *,
     joint: bool = False,
     priors: bool = False,
-    interval: bool | float = False,
-    engine: Literal["exact", "sampling", "pgmpy"] = "exact",
-    samples: int | None = None,
+    interval: bool | Amount = False,
+    engine: Engine = "exact",
+    samples: Count | None = None,
     seed: int = 0,
     memory_limit: Size = None,
     **given: Unpack[Given],
@@ -39,12 +38,10 @@ def query(
     Raises ImpossibleEvidence, TooLarge past `memory_limit`, and NoReliableAnswer where sampling
     has too little to go on.
     """
-    if engine not in ENGINES:
-        raise ArgumentError(
-            f"there is no engine `{engine}`", help=suggest(engine, ENGINES, "engine")
-        )
-    if not isinstance(interval, int | float):
-        raise ArgumentError(f"`interval` is True or a level such as 0.9, not `{interval}`")
+    engine = choice(engine, get_args(Engine), "engine")
+    level = (
+        proportion(0.95 if interval is True else interval, "the level", False) if interval else 0
+    )
     if interval and engine != "exact":
         raise ArgumentError("credible intervals need the exact engine")
     limit = memory_bytes(memory_limit)
@@ -76,7 +73,6 @@ def query(
     if interval:
         from oddsmith.inference.intervals import credible_intervals
 
-        level = 0.95 if interval is True else interval
         found = credible_intervals(situation, tuple(beliefs), level, samples, seed_of(seed), limit)
         beliefs = replace(beliefs, intervals=found)
     return beliefs

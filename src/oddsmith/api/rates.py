@@ -1,18 +1,20 @@
 """The belief about one rate, and items in order of theirs."""
 
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from oddsmith import limits
+from oddsmith.api.files import checked_path
 from oddsmith.decision import records
-from oddsmith.decision.quantities import Amount, Amounts, proportion, whole
 from oddsmith.errors import ArgumentError
 from oddsmith.formats.files import PathLike
 from oddsmith.learning.outcomes import completed, natural_success, read_outcomes
 from oddsmith.learning.rates import Rate, estimate_rate
 from oddsmith.model.names import Names, as_name, fold
+from oddsmith.model.quantities import Amount, Amounts, Count, proportion, whole
 
 if TYPE_CHECKING:
     from oddsmith.learning.ranking import Ranking
@@ -25,7 +27,7 @@ def rate(
     success: object = None,
     prior: Amounts | None = None,
     level: Amount = 0.95,
-    next: int | str = 10,
+    next: Count = 10,
 ) -> Rate:
     """The posterior of a rate, how it narrowed, and the successes to expect in the `next` trials.
 
@@ -66,7 +68,7 @@ def rank(
     name: str | None = None,
     prior: Amounts | None = None,
     quantile: Amount = 0.05,
-    top: int | str | None = None,
+    top: Count | None = None,
     output: PathLike | None = None,
 ) -> "Ranking":
     """The rows of a file or a frame, in order of the `quantile` of each one's Beta posterior.
@@ -93,12 +95,14 @@ def rank(
         raise ArgumentError(f"`{counted[0]}` cannot be both columns of counts")
     rest = [column for column in table.columns if column not in counted]
     label = table.column(str(name)) if name is not None else rest[0] if rest else None
-    items, skipped = read_items(table, *counted, trials is not None, label)
+    items, empty_rows = read_items(table, *counted, trials is not None, label)
     if estimated:
         from oddsmith.learning.pooling import pooled_prior
 
         belief = pooled_prior(*(items[c].to_numpy() * 1.0 for c in ("successes", "failures")))
     ordered = in_order(items, belief, share, most)
     if output is not None:
-        write_table([ordered.frame], output)
-    return Ranking(ordered, len(items), most, share, belief, estimated, skipped, table.notes)
+        write_table([ordered.frame], checked_path(output))
+    written = None if output is None else os.fspath(output)
+    figures = len(items), most, share, belief, estimated
+    return Ranking(ordered, *figures, empty_rows, table.notes, written)

@@ -10,7 +10,6 @@ import polars as pl
 from oddsmith import limits
 from oddsmith.api.arguments import Size, believed, memory_bytes, seed_of, teller
 from oddsmith.api.files import checked_path
-from oddsmith.decision.quantities import whole
 from oddsmith.errors import TooLarge
 from oddsmith.formats.files import PathLike
 from oddsmith.inference.simulation import simulate
@@ -19,6 +18,7 @@ from oddsmith.learning.cases.writing import write_table
 from oddsmith.model.evidence import Assignments, Given
 from oddsmith.model.followed import Followed
 from oddsmith.model.model import Model
+from oddsmith.model.quantities import Count, whole
 from oddsmith.model.result import Result
 
 
@@ -37,7 +37,7 @@ class Sample(Result):
 
 def sample(
     model: Model,
-    n: int,
+    n: Count,
     evidence: Assignments = None,
     *,
     seed: int = 0,

@@ -3,13 +3,13 @@
 import os
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, Unpack
 
 import polars as pl
 
-from oddsmith.api.arguments import Size, memory_bytes, teller
+from oddsmith.api.arguments import Nodes, Size, memory_bytes, teller
 from oddsmith.api.files import checked_path
 from oddsmith.formats.files import PathLike
 from oddsmith.learning.cases.encoding import open_cases
@@ -24,7 +24,7 @@ from oddsmith.model.model import Model
 def score(
     model: Model,
     data: Any,
-    nodes: str | Iterable[str] | None = None,
+    nodes: Nodes = None,
     evidence: Assignments = None,
     *,
     output: PathLike | None = None,
@@ -69,7 +69,8 @@ def score(
         deque(frames(), maxlen=0)
     else:
         scored = like(data, stacked(list(frames())))
-        for note in totals.summary(scorer, table, None).notes:
+        left_out = [f"empty rows left out: {totals.empty_rows:,}"] * bool(totals.empty_rows)
+        for note in [*totals.summary(scorer, table, None).notes, *left_out]:
             warnings.warn(note, stacklevel=2)  # a frame has no other way to say it
         return scored
     return totals.summary(scorer, table, None if output is None else os.fspath(output))

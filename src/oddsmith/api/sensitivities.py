@@ -3,9 +3,7 @@
 from typing import Unpack
 
 from oddsmith import limits
-from oddsmith.api.arguments import Size, believed, memory_bytes
-from oddsmith.api.explanations import rereadable
-from oddsmith.decision.quantities import Amount, proportion, whole
+from oddsmith.api.arguments import Size, believed, memory_bytes, rereadable
 from oddsmith.decision.risk import Attitude
 from oddsmith.errors import ArgumentError
 from oddsmith.inference.hypotheses import read_hypothesis
@@ -13,6 +11,7 @@ from oddsmith.inference.influences import Sensitivity
 from oddsmith.inference.sensitivity import posterior_sensitivity
 from oddsmith.model.evidence import Assignments, Finding, Given, situate
 from oddsmith.model.model import Model
+from oddsmith.model.quantities import Amount, Count, proportion, whole
 
 
 def sensitivity(
@@ -22,7 +21,7 @@ def sensitivity(
     *,
     threshold: Amount | None = None,
     vary: Assignments = None,
-    top: int | str | None = None,
+    top: Count | None = None,
     risk_tolerance: Amount | None = None,
     bankroll: Amount | None = None,
     memory_limit: Size = None,

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Unpack
 
-from oddsmith.api.arguments import Size, believed, memory_bytes
+from oddsmith.api.arguments import Size, memory_bytes, with_policy
 from oddsmith.decision.risk import Attitude
 from oddsmith.errors import TooLarge
 from oddsmith.inference.beliefs import Beliefs, Distribution
+from oddsmith.inference.memo import kept
 from oddsmith.inference.posteriors import believe, exact
 from oddsmith.model.evidence import Assignments, Given, Situation, situate
 from oddsmith.model.model import Model
@@ -50,12 +51,12 @@ def snapshot(
     if model.bare or not beliefs:
         return Snapshot(situation)
     limit = memory_bytes(memory_limit)
-    solved = believed(model, evidence, limit, **given)
+    solved = with_policy(situation, limit)
     changed = situation.findings or situation.interventions
     return Snapshot(
         situation,
         _all_beliefs(solved, limit),
-        _priors(situation.model, limit) if changed else {},
+        kept(situation.model, _priors, limit, cells=0) if changed else {},
         _payoffs(situation.model, solved, limit),
     )
 
@@ -79,14 +80,10 @@ def _all_beliefs(situation: Situation, limit: int) -> Beliefs:
 
 
 def _priors(model: Model, limit: int) -> Mapping[str, Distribution]:
-    key = ("priors", limit)
-    if key not in model.memo:
-        try:
-            model.memo[key] = _all_beliefs(believed(model, None, limit), limit).posteriors
-        except TooLarge:  # findings can make a network easier, and posteriors stand without priors
-            model.memo[key] = {}
-    priors: Mapping[str, Distribution] = model.memo[key]
-    return priors
+    try:
+        return _all_beliefs(with_policy(Situation(model), limit), limit).posteriors
+    except TooLarge:  # findings can make a network easier, and posteriors stand without priors
+        return {}
 
 
 def _payoffs(model: Model, solved: Situation, limit: int) -> dict[str, float]:

@@ -7,20 +7,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from oddsmith import limits
-from oddsmith.api.arguments import Size, memory_bytes, teller
-from oddsmith.api.fitting_arguments import (
-    Names,
-    cases,
-    check_output,
-    choice,
-    em_effort,
-    numeric_form,
-    saved,
-)
-from oddsmith.decision.quantities import Amount, positive, proportion, whole
+from oddsmith.api.arguments import Nodes, Size, choice, memory_bytes, teller
+from oddsmith.api.fitting_arguments import cases, check_output, em_effort, numeric_form, saved
 from oddsmith.errors import ArgumentError
 from oddsmith.formats.files import PathLike
-from oddsmith.inference.beliefs import names_given
 from oddsmith.learning.cases.reading import Data
 from oddsmith.learning.columns.kinds import Numeric
 from oddsmith.learning.fitting.estimators import Estimation
@@ -31,6 +21,8 @@ from oddsmith.learning.structure.scores import Criterion
 from oddsmith.learning.structure.sheet import read_sheet
 from oddsmith.learning.structure.validation import cross_validate
 from oddsmith.model.model import Model
+from oddsmith.model.names import several
+from oddsmith.model.quantities import Amount, Count, positive, proportion, whole
 
 _FOLDS = 5
 _LEARNING_TOLERANCE = 1e-7  # of EM: far finer than the choice of arcs can be
@@ -45,15 +37,15 @@ def learn(
     score: Literal["bic", "bdeu"] = "bic",
     require: Iterable[Arc] = (),
     forbid: Iterable[Arc] = (),
-    max_parents: int | None = None,
-    ignore: Names = (),
-    as_is: Names = (),
+    max_parents: Count | None = None,
+    ignore: Nodes = (),
+    as_is: Nodes = (),
     numeric: Numeric = "bins",
-    bins: int = 4,
+    bins: Count = 4,
     prior: Amount = 1,
     sample_size: Amount = 1,
     significance: Amount = 0.01,
-    folds: int | None = None,
+    folds: Count | None = None,
     seed: int = 0,
     output: PathLike | None = None,
     progress: Callable[[float], None] | None = None,
@@ -71,12 +63,13 @@ def learn(
     Raises DataError where the cases cannot be read, and ArgumentError where the rules clash.
     """
     method = choice(method or ("hill-climbing" if target is None else "tan"), SEARCHES, "method")
-    if target is None and (folds or method in ("naive-bayes", "tan")):
-        what = "cross-validation" if folds else f"`{method}`"
+    asked = None if folds is None else whole(folds, "the number of folds", 0, limits.FOLDS)
+    if target is None and (asked or method in ("naive-bayes", "tan")):
+        what = "cross-validation" if asked else f"`{method}`"
         raise ArgumentError(f"{what} needs a target", help="name the column with `--target`")
-    folds = 0 if folds == 0 else whole(folds or _FOLDS, "the number of folds", 2, limits.FOLDS)
+    folds = 0 if asked == 0 else whole(asked or _FOLDS, "the number of folds", 2, limits.FOLDS)
     check_output(output)
-    named = [list(map(str, names_given(names))) for names in (target, ignore, as_is)]
+    named = [list(map(str, several(names))) for names in (target, ignore, as_is)]
     table, tell = Data(data, list(chain(*named))), teller(progress)
     ignored, spelled = (list(map(table.column, names)) for names in named[1:])
     target = None if target is None else table.column(str(target))
@@ -92,8 +85,8 @@ def learn(
             memory_bytes(memory_limit),
         ),
         target,
-        names_given(require),
-        names_given(forbid),
+        several(require),
+        several(forbid),
         whole(most, "the limit on parents", 0, limits.PARENTS),
         *numeric_form(numeric, bins),
         proportion(significance, "the significance", ends=False),

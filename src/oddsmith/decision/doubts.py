@@ -5,24 +5,23 @@ from functools import cache
 
 import numpy as np
 
-from oddsmith import limits
 from oddsmith.arrays import Floats
 from oddsmith.decision.advice import Doubt
 from oddsmith.decision.diagrams.diagram import Diagram
 from oddsmith.decision.diagrams.solving import Solution, cases_at_once, solve
 from oddsmith.decision.framing import Frame
 from oddsmith.decision.information import buying_price, charged, require_solvent
-from oddsmith.decision.quantities import whole
 from oddsmith.decision.risk import Attitude
 from oddsmith.errors import ArgumentError, NoReliableAnswer
-from oddsmith.inference.draws import counted_tables, draw_tables
+from oddsmith.inference.draws import counted_tables, draw_tables, sample_count
+from oddsmith.model.quantities import Count
 
 _FEWEST_DRAWS, _MOST_DRAWS = 2_000, 100_000  # by default
 _CHUNKS = 8  # that the default draws fill, between those two
 _FEWEST_EFFECTIVE = 50
 
 
-def doubt_of(frame: Frame, solution: Solution, samples: int | None, seed: int) -> Doubt:
+def doubt_of(frame: Frame, solution: Solution, samples: Count | None, seed: int) -> Doubt:
     """Each draw is weighted by how well it explains the findings.
 
     The recommendation stands in a draw if keeping to it, and deciding later as that draw would,
@@ -62,13 +61,12 @@ def doubt_of(frame: Frame, solution: Solution, samples: int | None, seed: int) -
 
 
 class _Draws:
-    def __init__(self, frame: Frame, solution: Solution, samples: int | None, seed: int) -> None:
+    def __init__(self, frame: Frame, solution: Solution, samples: Count | None, seed: int) -> None:
         self.frame, self.solution, self.seed = frame, solution, seed
         self.laws = counted_tables(frame.model, frame.tabled)
         self.chunk = cases_at_once(frame.diagram, solution.attitude, solution.memory_limit)
-        self.count = min(max(_CHUNKS * self.chunk, _FEWEST_DRAWS), _MOST_DRAWS)
-        if samples is not None:
-            self.count = whole(samples, "the number of samples", 100, limits.DRAWS)
+        usual = min(max(_CHUNKS * self.chunk, _FEWEST_DRAWS), _MOST_DRAWS)
+        self.count = sample_count(samples) or usual
         self._kept = list(self._drawn()) if self.count <= _CHUNKS * self.chunk else None
 
     def _drawn(self) -> Iterator[Diagram]:

@@ -11,10 +11,9 @@ from oddsmith.decision.diagrams.diagram import Diagram, Factor
 from oddsmith.decision.framing import Frame, consequences, forced_states, open_decisions
 from oddsmith.errors import TooLarge
 from oddsmith.inference.posteriors import exact
-from oddsmith.model.binding import table_of
+from oddsmith.model.binding import as_uniform, table_of
 from oddsmith.model.evidence import Situation, situate
 from oddsmith.model.laws import Normal
-from oddsmith.model.nodes import Node
 
 _RANGES = 2_000  # into which a measurement is cut
 _FARTHEST = 7.0  # standard deviations from a mean that they reach
@@ -67,7 +66,7 @@ class _Front:
             for name, posterior in found.posteriors.items():
                 self.tables[name][setting] = list(posterior.values())
         known = {f.node: f.state for f in situation.findings if f.state is not None}
-        cut = model.with_nodes(_as_root(model.nodes[name]) for name in front)
+        cut = model.with_nodes(as_uniform(model.nodes[name]) for name in front)
         frame = Frame(Situation(cut, (), {**known, **situation.interventions}))
         with np.errstate(divide="ignore"):
             weight = frame.factor(front, np.log(joint))
@@ -94,10 +93,6 @@ class _Front:
         sizes, table = self.diagram.sizes, self.tables[name]
         tables = (*self.diagram.tables, Factor((*self.scope, len(sizes)), table))
         return replace(self.diagram, sizes=(*sizes, table.shape[-1]), tables=tables), (len(sizes),)
-
-
-def _as_root(node: Node) -> Node:
-    return replace(node, parents=(), law=table_of(np.full(len(node.states), 1 / len(node.states))))
 
 
 def _discrete(situation: Situation, name: str) -> Situation:

@@ -10,13 +10,15 @@ from oddsmith.decision.diagrams.solving import Solution
 from oddsmith.decision.framing import Frame
 from oddsmith.decision.risk import Attitude
 from oddsmith.decision.rules import situations_of
+from oddsmith.inference.memo import MOST_CELLS, kept
 from oddsmith.model.binding import table_of
 from oddsmith.model.evidence import Situation
 from oddsmith.model.followed import Followed
+from oddsmith.model.model import Model
 from oddsmith.model.nodes import Node
 
 _LARGEST_WHOLE = 2**14  # cells; a larger policy leaves out what follows a choice it never makes
-_MOST_KEPT = 16  # solved models, one for each set of interventions
+_ROOM = MOST_CELLS // 16  # for a solved model, which keeps plans of its own
 
 
 def under_best_policy(situation: Situation, memory_limit: int) -> Situation:
@@ -24,16 +26,14 @@ def under_best_policy(situation: Situation, memory_limit: int) -> Situation:
 
     The policy knows the interventions but not the findings, which are conditioned on afterwards.
     """
-    kept = situation.model.memo.setdefault("policies", {})
-    key = frozenset(situation.interventions.items())
-    solved = kept.get(key)
-    if solved is None:
-        frame = Frame(replace(situation, findings=()))
-        solved = following(frame, frame.solved(Attitude(), memory_limit))
-        if len(kept) >= _MOST_KEPT:
-            kept.clear()
-        kept[key] = solved
+    forced = tuple(sorted(situation.interventions.items()))
+    solved = kept(situation.model, _solved, forced, memory_limit, cells=_ROOM)
     return replace(situation, model=solved.model, under_policy=solved.under_policy)
+
+
+def _solved(model: Model, forced: tuple[tuple[str, int], ...], memory_limit: int) -> Situation:
+    frame = Frame(Situation(model, (), dict(forced)))
+    return following(frame, frame.solved(Attitude(), memory_limit))
 
 
 def following(frame: Frame, solution: Solution) -> Situation:

@@ -7,9 +7,9 @@ from typing import Any
 
 from oddsmith import limits
 from oddsmith.decision.beta import Beta
-from oddsmith.decision.quantities import positive, whole
 from oddsmith.errors import ArgumentError
-from oddsmith.model.names import Names, as_name, fold, listed
+from oddsmith.model.names import Names, as_name, fold, listed, several
+from oddsmith.model.quantities import positive, whole
 
 # The imagined cases that each named prior gives to every outcome.
 PRIORS = {"sceptical": 50.0, "uniform": 1.0, "jeffreys": 0.5}
@@ -105,7 +105,7 @@ def _entries(text: str, what: str) -> Iterable[tuple[str, str]]:
 def _parts(written: object, separator: str) -> list[Any]:
     if isinstance(written, str):
         return [part.strip() for part in re.split(separator, _plain(written), flags=re.IGNORECASE)]
-    return list(written) if isinstance(written, Iterable) else [written]
+    return several(written)
 
 
 def _plain(text: str) -> str:

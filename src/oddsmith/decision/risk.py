@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddsmith.arrays import Floats
-from oddsmith.decision.quantities import positive
 from oddsmith.errors import ArgumentError
+from oddsmith.model.quantities import positive
 
 MOST_OUTCOMES = 1000  # a risk profile with more totals than this is binned
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)

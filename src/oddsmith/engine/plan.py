@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import combinations
-from math import prod
+from math import inf, prod
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from oddsmith.arrays import Floats
 from oddsmith.engine.kernels import Kernel, log_kernel, plain_kernel
-from oddsmith.engine.ordering import HARD, HOPELESS, Scope, elimination_order
-from oddsmith.errors import TooLarge
+from oddsmith.engine.ordering import HARD, Scope, elimination_order
+from oddsmith.memory import too_large
 
 Shape = Sequence[int]
 _WITHIN_REACH = 1000  # times the memory limit: no harder search closes a wider gap
@@ -119,11 +119,8 @@ def plan_within(
         plan = _plan(scopes, sizes, maximised, cases, HARD)
     if plan and plan.peak_bytes <= memory_limit:
         return plan
-    needed = size_text(plan.peak_bytes) if plan else f"over {size_text(HOPELESS)}"
-    raise TooLarge(
-        f"an exact answer needs {needed} of memory, and the limit is {size_text(memory_limit)}",
-        help="raise --memory-limit, or estimate posteriors with `query --engine sampling`",
-    )
+    remedy = "raise --memory-limit, or estimate posteriors with `query --engine sampling`"
+    raise too_large("an exact answer", plan.peak_bytes if plan else inf, memory_limit, remedy)
 
 
 def best_plan(
@@ -131,14 +128,6 @@ def best_plan(
 ) -> Plan | None:
     """The plan for one case, however much memory it needs, or None if it is hopeless."""
     return _plan(scopes, sizes, frozenset(), 0, effort)
-
-
-def size_text(size: float) -> str:
-    for unit in ("bytes", "KB", "MB", "GB", "TB", "PB"):
-        if size < 1000 or unit == "PB":
-            break
-        size /= 1024
-    return f"{size:.3g} {unit}"
 
 
 def forget_plans() -> None:

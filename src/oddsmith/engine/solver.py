@@ -219,14 +219,6 @@ class Run:
             for root, seed in zip(self.solver.plan.roots, seeds)
         ]
 
-    def gradients(self, factors: Sequence[int]) -> list[Floats]:
-        """The derivative of log P(evidence) by each entry of these tables, zeros included."""
-        found = self.backward(self.route(factors))
-        with np.errstate(over="ignore"):
-            return [
-                self._restore(i, np.exp(found[i]) if self.in_logs else found[i]) for i in factors
-            ]
-
     def posteriors(self, factors: Sequence[int]) -> list[Floats]:
         """The joint posterior over each factor's scope, and 0 for an impossible case.
 

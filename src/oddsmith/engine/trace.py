@@ -7,6 +7,7 @@ import numpy as np
 from oddsmith.arrays import Floats, Ints
 from oddsmith.engine.kernels import stack
 from oddsmith.engine.ordering import Scope
+from oddsmith.engine.sampling import flat_index
 from oddsmith.engine.solver import Run
 
 
@@ -19,10 +20,7 @@ def trace(run: Run, count: int, choose: Callable[[Floats], Ints]) -> dict[int, I
     chosen: dict[int, Ints] = {}
 
     def position(variables: Scope) -> Ints:
-        flat = np.zeros(count, dtype=np.intp)
-        for variable in variables:
-            flat = flat * plan.sizes[variable] + chosen[variable]
-        return flat
+        return np.broadcast_to(flat_index(variables, plan.sizes, chosen), count)
 
     for step in reversed(plan.steps):
         if not step.summed or (plan.maximised and plan.maximised.isdisjoint(step.summed)):

@@ -13,6 +13,7 @@ SMALLEST = 1e-300  # a product below this may have lost digits
 STAND_IN = 1e-305  # for a number too small to hold: not 0, which would mean impossible, but doubted
 # Underflow loses under SMALLEST of any P(state, evidence), so above these two it cannot show.
 SAFE_EVIDENCE, SAFE_POSTERIOR = 1e-200, 1e-80
+FAINT = 1e10 * SMALLEST  # a sum below this may show what its terms lost
 _SMALL = 1000  # entries
 
 

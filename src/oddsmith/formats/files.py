@@ -1,6 +1,5 @@
 """Reading and writing whole files."""
 
-import gc
 import json
 import os
 import zlib
@@ -10,7 +9,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from oddsmith import limits
-from oddsmith.errors import FileError, ModelError, Source, TooLarge
+from oddsmith.errors import FileError, ModelError, Place, Source, TooLarge
 
 PathLike = str | os.PathLike[str]
 
@@ -21,7 +20,7 @@ def read_bytes(path: Path) -> bytes:
         with _open(path) as file:
             data = file.read(limits.FILE_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
-        raise FileError(f"cannot read `{path}`: {_reason(error)}") from error
+        raise FileError(f"cannot read `{path}`: {reason_of(error)}") from error
     if len(data) > limits.FILE_BYTES:
         raise TooLarge(f"`{path}` is larger than the limit of {limits.FILE_BYTES // 2**20} MB")
     return data
@@ -45,18 +44,6 @@ def decode(data: bytes, name: str) -> Source:
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
-    """A large model makes many objects and no garbage, and searching them would double the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Give a temporary path that becomes `path` only if the block ends well."""
     target = Path(path).resolve()
@@ -71,7 +58,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
             draft.chmod(target.stat().st_mode)
         draft.replace(target)
     except OSError as error:
-        raise FileError(f"cannot write `{path}`: {_reason(error)}") from error
+        raise FileError(f"cannot write `{path}`: {reason_of(error)}") from error
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -86,6 +73,10 @@ def write_text(path: PathLike, text: str) -> None:
         draft.write_bytes(gzip.compress(data, mtime=0) if draft.suffix.lower() == ".gz" else data)
 
 
-def _reason(error: Exception) -> str:
-    reason: str = getattr(error, "strerror", None) or str(error)
+def reason_of(error: Exception) -> str:
+    reason: str = getattr(error, "strerror", None) or str(error).partition("\n")[0]
     return reason[:1].lower() + reason[1:]
+
+
+def too_deep(place: Place | None) -> TooLarge:
+    return TooLarge(f"this is nested deeper than the limit of {limits.NESTING} levels", place)

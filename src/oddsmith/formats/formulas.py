@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from oddsmith import limits
-from oddsmith.errors import ModelError, Place, TooLarge
+from oddsmith.errors import ModelError, Place
+from oddsmith.formats.files import too_deep
 from oddsmith.formats.scanner import C_COMMENT, STRING, unquote
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -82,7 +83,7 @@ class _Parser:
 
     def signed(self, depth: int) -> Term:
         if depth > limits.NESTING:
-            raise TooLarge(f"this formula is nested more than {limits.NESTING} deep", self.place)
+            raise too_deep(self.place)
         for sign, head in (("-", "neg"), ("+", "plus"), ("!", "not")):
             if self.accept(sign):
                 return Term(head, (self.signed(depth + 1),), sign)

@@ -11,7 +11,8 @@ from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
 from oddsmith import limits
 from oddsmith.arrays import Floats
-from oddsmith.errors import ModelError, Place, Source, TooLarge
+from oddsmith.errors import ModelError, Place, Source
+from oddsmith.formats.files import too_deep
 from oddsmith.formats.scanner import decode_any, numbers
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
@@ -80,7 +81,7 @@ class _Tree:
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if len(self.stack) > limits.NESTING:
-            raise TooLarge(f"this is nested more than {limits.NESTING} levels deep", self.place())
+            raise too_deep(self.place())
         tag = tag.rpartition("}")[2].lower()
         attributes = {name.lower(): value for name, value in attributes.items()}
         element = Element(tag, attributes, self.place(len(tag) + 1))

@@ -64,9 +64,8 @@ class Portable:
         model.require_numbers()
         if "decisions" not in holds and (names := model.decisions + model.utilities):
             raise self._refusal("decisions or utilities", names, "use `.xdsl`, `.net` or `.xml`")
-        measurements = [name for name, node in model.nodes.items() if node.is_measurement]
-        if "measurements" not in holds and measurements:
-            raise self._refusal("measurements", measurements, "use `.net`")
+        if "measurements" not in holds and model.measurements:
+            raise self._refusal("measurements", list(model.measurements), "use `.net`")
         if "forgetting" not in holds and model.memory == "limited" and self._forgotten:
             what = "decisions that forget"
             raise self._refusal(what, list(self._forgotten), "use `.net` or `.xml`")

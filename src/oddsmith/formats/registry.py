@@ -6,7 +6,8 @@ from importlib import import_module
 from pathlib import Path
 
 from oddsmith.errors import ArgumentError, ModelError, Place, Problem, Source
-from oddsmith.formats.files import collector_paused, read_bytes, write_text
+from oddsmith.formats.files import read_bytes, write_text
+from oddsmith.memory import collector_paused
 from oddsmith.model.model import Model
 from oddsmith.model.names import listed
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from oddsmith import limits
 from oddsmith.arrays import Floats
-from oddsmith.errors import ModelError, Place, Source, TooLarge
+from oddsmith.errors import ModelError, Place, Source
 from oddsmith.formats.encodings import encoding_of
-from oddsmith.formats.files import decode
+from oddsmith.formats.files import decode, too_deep
 
 STRING = r'"(?:[^"\\]++|\\[\s\S])*+"'
 C_COMMENT = r"//[^\r\n]*+|/\*[\s\S]*?(?:\*/|\Z)"
@@ -172,7 +172,7 @@ class Scanner:
 
     def check_depth(self, depth: int) -> None:
         if depth > limits.NESTING:
-            raise TooLarge(f"this is nested more than {limits.NESTING} levels deep", self.place)
+            raise too_deep(self.place)
 
     def unexpected(self, wanted: str) -> ModelError:
         if not self.token:

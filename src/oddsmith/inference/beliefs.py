@@ -5,13 +5,10 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-import numpy as np
-
 from oddsmith.arrays import Floats
 from oddsmith.errors import ArgumentError
 from oddsmith.model.evidence import Situation
 from oddsmith.model.followed import Followed
-from oddsmith.model.laws import Normal
 from oddsmith.model.model import Model
 from oddsmith.model.names import Names, as_name, names_of
 from oddsmith.model.result import Result
@@ -109,17 +106,10 @@ class NotAsked(ArgumentError, KeyError):
     """A result holds nothing under this name."""
 
 
-def names_given(nodes: object) -> list[object]:
-    """None, one name, or any collection of names, as a list."""
-    if isinstance(nodes, Iterable) and not isinstance(nodes, str):
-        return list(nodes)
-    return [] if nodes is None else [nodes]
-
-
 def targets_of(situation: Situation, nodes: str | Iterable[object] | None) -> tuple[str, ...]:
     """The nodes asked for, by their exact names: by default, every one that is not settled."""
     model = situation.model
-    asked = [model.node(name) for name in names_given(nodes)]
+    asked = model.nodes_named(nodes)
     if not asked:
         settled = situation.settled
         return tuple([name for name in model.chance if name not in settled])
@@ -132,13 +122,6 @@ def targets_of(situation: Situation, nodes: str | Iterable[object] | None) -> tu
 
 def certainty(states: tuple[str, ...], state: int) -> Distribution:
     return {name: float(position == state) for name, position in names_of(states).exact.items()}
-
-
-def moments(law: Normal, settings: Floats) -> Moments:
-    """A measurement's mean and sd, from the joint posterior of its parents."""
-    weights, (means, sds, _) = settings.ravel(), law.rows.full.reshape(-1, 3).T
-    mean = weights @ means
-    return Moments(float(mean), float(np.sqrt(weights @ (sds**2 + (means - mean) ** 2))))
 
 
 def settings(model: Model, names: Sequence[str], joint: Floats) -> list[Setting]:

@@ -1,6 +1,6 @@
 """Many cases, by column."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,3 +51,8 @@ class Cases:
 def _numbered(values: NDArray[Any]) -> tuple[Ints, int]:
     kinds, numbers = np.unique(values, return_inverse=True)
     return numbers, len(kinds)
+
+
+def code_type(states: Sized) -> np.dtype[Any]:
+    """The smallest type for a column of these states."""
+    return np.min_scalar_type(-len(states) - 1)

@@ -12,6 +12,7 @@ from oddsmith.inference.posteriors import believe, exact
 from oddsmith.inference.separation import reach_of
 from oddsmith.model.evidence import Situation, among
 from oddsmith.model.followed import Followed
+from oddsmith.model.graph import nearest_first
 from oddsmith.model.nodes import Node
 from oddsmith.model.result import Result
 
@@ -147,11 +148,7 @@ def independence(
 
 
 def _nearest_below(situation: Situation, name: str, known: set[str]) -> str:
-    found, seen = [name], {name, *situation.interventions}
-    for node in found:
-        if node in known:
-            break
-        fresh = [child for child in situation.model.children[node] if child not in seen]
-        seen.update(fresh)
-        found += fresh
-    return node
+    def children(node: str) -> list[str]:
+        return [c for c in situation.model.children[node] if c not in situation.interventions]
+
+    return next(filter(known.__contains__, nearest_first([name], children)), name)

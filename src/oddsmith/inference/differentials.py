@@ -9,13 +9,14 @@ import numpy as np
 from oddsmith.arrays import Bools, Floats
 from oddsmith.engine.layers import LOG_SAFE, Layers, Stack
 from oddsmith.engine.places import Places
+from oddsmith.engine.underflow import SMALLEST
 from oddsmith.inference.encoding import Case, Encoding, Pattern
 from oddsmith.inference.entries import Entries
 from oddsmith.inference.gradients import Collector
 from oddsmith.inference.memo import room_for
 from oddsmith.model.model import Model
 
-_STEEPEST, _FAINTEST = 1e250, 1e-300
+_STEEPEST = 1e250
 
 
 class Differentials(NamedTuple):
@@ -67,7 +68,7 @@ class Differentiator:
         logs = np.array([found.log_total for found in passes])
         log_evidence = np.logaddexp.reduce(logs)
         # A group too improbable for a float can still pass the others, as an entry nears 0.
-        totals = np.maximum(np.exp(logs - log_evidence), _FAINTEST * (logs > -np.inf))
+        totals = np.maximum(np.exp(logs - log_evidence), SMALLEST * (logs > -np.inf))
         by_entry, settings = np.empty((len(passes), len(self.entries.values))), []
         whole, where = np.zeros(self.places.starts[-1]), self.places.at(case.states)
         for found, total, line in zip(passes, totals.tolist(), by_entry):

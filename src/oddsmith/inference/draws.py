@@ -6,15 +6,26 @@ from math import prod
 
 import numpy as np
 
+from oddsmith import limits
 from oddsmith.arrays import Floats, Ints
+from oddsmith.engine.underflow import SMALLEST
 from oddsmith.errors import ArgumentError
 from oddsmith.model.laws import Counts
 from oddsmith.model.model import Model
 from oddsmith.model.names import listed
+from oddsmith.model.quantities import Count, whole
 
+FEWEST_DRAWS = 100
 _MOST_STRATIFIED = 12  # free numbers in all; with more, stratifying each gains too little
 _LARGEST_STRATIFIED = 1e6  # of a row's counts, past which Beta quantiles are slow and less exact
 _BLOCK = 64  # entries
+
+
+def sample_count(samples: Count | None) -> int | None:
+    """The number of draws that a user asked for, if any."""
+    if samples is None:
+        return None
+    return whole(samples, "the number of samples", FEWEST_DRAWS, limits.DRAWS)
 
 
 def counted_tables(model: Model, names: Sequence[str]) -> dict[str, Counts]:
@@ -96,7 +107,7 @@ def _stratified(
             taken = betaincinv(own, later, shares)
             left, most = 1 - taken, taken > 0.999
             left[most] = betaincinv(later, own, 1 - shares[most])
-            row[state], row[last] = row[last] + np.log(np.maximum([taken, left], 1e-300))
+            row[state], row[last] = row[last] + np.log(np.maximum([taken, left], SMALLEST))
     for start in range(0, count, chunk):
         yield logs[..., start : start + chunk]
 
@@ -111,8 +122,8 @@ def with_case(
     """
     *parents, states = case
     draws = np.arange(len(states))
-    rows = law.rows.spread(np.arange(len(law.rows.values), dtype=np.float64))
-    used = np.broadcast_to(rows[tuple(parents)], draws.shape).astype(np.intp)
+    rows = law.rows.serving
+    used = np.broadcast_to(rows[tuple(parents)], draws.shape)
     kept = -random.standard_exponential(len(draws)) / law.concentrations.sum(axis=1)[used]
     moved = np.full(logs.shape[-2:], -np.inf)
     moved[states, draws] = np.log(-np.expm1(kept))

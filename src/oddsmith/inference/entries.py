@@ -173,8 +173,7 @@ def label_of(model: Model, node: Node, row: int, column: int, form: str, head: s
 def probability_rows(node: Node) -> Floats:
     """A line for each row of a table, counts or gate, and none for any other law."""
     if isinstance(node.law, Counts):
-        means: Floats = node.law.concentrations / node.law.concentrations.sum(axis=1, keepdims=True)
-        return means
+        return node.law.means
     return node.law.rows.values if isinstance(node.law, Table | Gate) else np.empty((0, 0))
 
 

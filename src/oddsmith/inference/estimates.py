@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 from itertools import accumulate, pairwise
-from numbers import Real
 
 import numpy as np
 
 from oddsmith import limits
 from oddsmith.arrays import Floats
 from oddsmith.engine.sampling import Sampler, Tally
-from oddsmith.errors import ArgumentError, NoReliableAnswer
+from oddsmith.errors import NoReliableAnswer
 from oddsmith.inference.beliefs import Beliefs, Moments, Sampling
 from oddsmith.inference.clashes import impossible, is_impossible
 from oddsmith.inference.encoding import Encoding, NameScope, case_of
@@ -18,6 +17,7 @@ from oddsmith.inference.posteriors import Found, believe
 from oddsmith.inference.simulation import chunk_size
 from oddsmith.model.evidence import Situation
 from oddsmith.model.laws import Normal
+from oddsmith.model.quantities import Count, whole
 
 SAMPLES = 100_000
 _FEWEST_SAMPLES, _FEWEST_EFFECTIVE = 200, 100
@@ -28,16 +28,14 @@ def estimate(
     situation: Situation,
     targets: NameScope,
     joint: bool,
-    samples: int | None,
+    samples: Count | None,
     seed: int,
     memory_limit: int,
 ) -> Beliefs:
     """Raises NoReliableAnswer where a few draws carry all the weight."""
     samples = SAMPLES if samples is None else samples
-    if not isinstance(samples, Real) or not _FEWEST_SAMPLES <= samples <= limits.SAMPLED_CASES:
-        allowed = f"from {_FEWEST_SAMPLES} to {limits.SAMPLED_CASES:,}"
-        raise ArgumentError(f"the number of samples must be {allowed}, not {samples!r}")
-    estimator = _Estimator(int(samples), seed, memory_limit)
+    count = whole(samples, "the number of samples", _FEWEST_SAMPLES, limits.SAMPLED_CASES)
+    estimator = _Estimator(count, seed, memory_limit)
     beliefs = believe(situation, targets, estimator, joint, "sampling")
     return replace(beliefs, sampling=estimator.errors(situation, beliefs, targets))
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Floats
+from oddsmith.engine.underflow import FAINT
 from oddsmith.inference.explanation import Contribution, Explanation, Frequencies, StateRow
 from oddsmith.inference.hypotheses import TIE, Hypothesis, distribution, greatest
 from oddsmith.inference.separation import reach_of
@@ -15,7 +16,6 @@ from oddsmith.model.evidence import Situation
 
 CONFLICT = 2.0  # how many times rarer the other findings must make one, for it to conflict
 _MOST_CASES = 12  # digits of a number of cases that a reader can still picture
-_SMALLEST = 1e-290  # a posterior below this has lost digits
 
 
 def explain_hypothesis(
@@ -117,7 +117,7 @@ class _Weighing:
         """log P(evidence | state): from the posterior, unless that is too small to tell."""
         count, priors = len(self.priors), np.log(self.priors)
         likelihoods: Floats = np.log(self.posteriors) + self.log_evidence - priors
-        lost = np.flatnonzero((self.posteriors < _SMALLEST) & (self.uncaused | (self.priors > 0)))
+        lost = np.flatnonzero((self.posteriors < FAINT) & (self.uncaused | (self.priors > 0)))
         if lost.size:
             totals = self.board.whole(np.log(lost[:, None] == np.arange(count), dtype=float))
             likelihoods[lost] = totals + (math.log(count) if self.uncaused else -priors[lost])

@@ -11,7 +11,7 @@ import numpy as np
 from oddsmith.arrays import Bools, Floats
 from oddsmith.errors import ArgumentError
 from oddsmith.inference.posteriors import exact
-from oddsmith.model.evidence import Assignments, Finding, Situation, read_event
+from oddsmith.model.evidence import Assignments, Finding, Situation, read_event, with_states
 from oddsmith.model.model import Model
 from oddsmith.model.names import yes_state
 from oddsmith.model.nodes import Node
@@ -59,16 +59,8 @@ def named_states(model: Model, event: Assignments) -> tuple[Node, list[int] | No
     if isinstance(event, str):
         has_sign = "=" in unicodedata.normalize("NFKC", event)
         if model.names.candidates(event) or not has_sign:
-            return discrete_node(model, event), None
+            return with_states(model.node(event)), None
     return read_event(model, event)
-
-
-def discrete_node(model: Model, name: object) -> Node:
-    node = model.node(name)
-    if not node.states:
-        what = "a utility" if node.kind == "utility" else "a measurement"
-        raise ArgumentError(f"`{node.name}` is {what}", help="name a node that has states")
-    return node
 
 
 def distribution(situation: Situation, node: Node, memory_limit: int) -> tuple[Floats, float]:

@@ -9,21 +9,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith import limits
 from oddsmith.arrays import Floats
-from oddsmith.engine.plan import size_text
 from oddsmith.engine.solver import Solver
-from oddsmith.errors import ArgumentError, TooLarge
+from oddsmith.errors import ArgumentError
 from oddsmith.inference.beliefs import Intervals
-from oddsmith.inference.draws import counted_tables, draw_tables, with_case
+from oddsmith.inference.draws import (
+    FEWEST_DRAWS,
+    counted_tables,
+    draw_tables,
+    sample_count,
+    with_case,
+)
 from oddsmith.inference.encoding import Encoding, case_of
 from oddsmith.inference.pinning import Pinned, batch_size
 from oddsmith.inference.posteriors import exact
 from oddsmith.inference.separation import reach_of
+from oddsmith.memory import too_large
 from oddsmith.model.evidence import Situation
 from oddsmith.model.laws import Counts
+from oddsmith.model.model import Model
+from oddsmith.model.quantities import Count
 
-_FEWEST_DRAWS, _USUAL_DRAWS, _MOST_USUAL_DRAWS = 100, 2_000, 20_000
+_USUAL_DRAWS, _MOST_USUAL_DRAWS = 2_000, 20_000
 _QUICK_CELLS = 2**23  # a small model has more draws, up to this much work
 _WORTH_WEIGHING = 0.25  # effective draws for each draw, below which the weights are given up
 
@@ -32,13 +39,14 @@ def credible_intervals(
     situation: Situation,
     targets: Sequence[str],
     level: float,
-    samples: int | None,
+    samples: Count | None,
     seed: int,
     memory_limit: int,
 ) -> Intervals:
     """Central intervals for discrete `targets`. One that no counts bear on is a single point."""
     model = situation.model
-    _check(situation, level, samples)
+    count = sample_count(samples)
+    _require_counts(model)
     posteriors = exact(situation, tuple(targets), memory_limit=memory_limit).posteriors
     bounds = {name: {s: (p, p) for s, p in found.items()} for name, found in posteriors.items()}
     settled = situation.settled
@@ -48,20 +56,14 @@ def credible_intervals(
     if not laws:
         return Intervals(level, bounds, 0, 0.0)
     bearing = replace(situation, findings=tuple(filter(reach.bears, situation.findings)))
-    drawn, weights = _Draws(bearing, free, laws, samples, memory_limit).weighted(seed)
+    drawn, weights = _Draws(bearing, free, laws, count, memory_limit).weighted(seed)
     ends = _central(drawn, weights, level)
     bounds |= {name: dict(zip(model.nodes[name].states, ends)) for name in free}
     return Intervals(level, bounds, len(weights), _effective(weights))
 
 
-def _check(situation: Situation, level: float, samples: int | None) -> None:
-    if not isinstance(level, float) or not 0 < level < 1:
-        raise ArgumentError(f"an interval's level must be above 0 and below 1, not `{level}`")
-    whole = isinstance(samples, int | np.integer)
-    if samples is not None and not (whole and _FEWEST_DRAWS <= samples <= limits.DRAWS):
-        span = f"from {_FEWEST_DRAWS} to {limits.DRAWS:,}"
-        raise ArgumentError(f"the number of draws must be a whole number {span}, not `{samples}`")
-    if not any(isinstance(node.law, Counts) for node in situation.model.nodes.values()):
+def _require_counts(model: Model) -> None:
+    if not any(isinstance(node.law, Counts) for node in model.nodes.values()):
         raise ArgumentError(
             "no table of this model comes from counts, so it does not say how sure its numbers are",
             help="write a table as `counts`, or see what the answer rests on with `sensitivity`",
@@ -89,9 +91,8 @@ class _Draws:
         self.count = samples or min(max(quick, _USUAL_DRAWS), _MOST_USUAL_DRAWS)
         self.width = sum(self.encoding.shape(targets))
         if (needed := 8 * self.count * (self.width + 8)) > memory_limit:
-            message = f"{self.count:,} draws need {size_text(needed)} of memory, and the limit is"
             remedy = "ask about fewer nodes, lower --samples, or raise --memory-limit"
-            raise TooLarge(f"{message} {size_text(memory_limit)}", help=remedy)
+            raise too_large(f"keeping {self.count:,} draws", needed, memory_limit, remedy)
         self.size = batch_size(plan, self.count, memory_limit, beside=entries)
         self.solvers: dict[int, Solver] = {}  # for each size of batch
 
@@ -99,7 +100,7 @@ class _Draws:
         """Each state's posterior in each draw, and the draws' weights."""
         drawn, logs = np.empty((self.width, self.count)), np.empty(self.count)
         for done in self._fill(self._tables(seed), drawn, logs):
-            if done >= _FEWEST_DRAWS and _share(logs[:_FEWEST_DRAWS]) < _WORTH_WEIGHING / 4:
+            if done >= FEWEST_DRAWS and _share(logs[:FEWEST_DRAWS]) < _WORTH_WEIGHING / 4:
                 break
         else:
             if _share(logs) >= _WORTH_WEIGHING:

@@ -12,20 +12,20 @@ from pgmpy.models import DiscreteMarkovNetwork
 
 from oddsmith import limits
 from oddsmith.arrays import Floats
-from oddsmith.engine.plan import size_text
-from oddsmith.errors import NoReliableAnswer, TooLarge
+from oddsmith.engine.underflow import FAINT
+from oddsmith.errors import NoReliableAnswer
 from oddsmith.formats.pgmpy import cpd_of, new_cpd
 from oddsmith.inference.clashes import impossible, is_impossible
 from oddsmith.inference.encoding import NameScope, as_factor
 from oddsmith.inference.posteriors import Found, exact
+from oddsmith.memory import too_large
 from oddsmith.model.evidence import Situation
 from oddsmith.model.names import listed
 
 with warnings.catch_warnings(action="ignore"):  # pgmpy imports its own deprecated modules
     from pgmpy.inference import VariableElimination as VariableElimination
 
-_SAFE = 1e-290  # no row sums past 1, so what underflows cannot show in a figure above this
-_LEAST_SCALE = 1e-20  # so that scaling up never lifts an underflow past _SAFE
+_LEAST_SCALE = 1e-20  # so that scaling up never lifts an underflow past FAINT
 _BYTES_A_CELL = 4 * 8  # a step holds its operands, a transposed copy and its result
 _OWN_ENGINE = "leave out `--engine pgmpy`"
 _NOTHING = 0  # a one-state variable that no node's name can clash with; asked, it gives P(findings)
@@ -44,7 +44,7 @@ def ask_pgmpy(
     every = tuple(dict.fromkeys([*((name,) for name in targets), *scopes]))
     asker = _Asker(situation, [name for scope in every for name in scope], memory_limit)
     total = float(asker.weights(()))
-    if total < _SAFE:
+    if total < FAINT:
         if is_impossible(situation, memory_limit):
             raise impossible(situation, memory_limit)
         raise _underflow("the probability of the evidence")
@@ -61,9 +61,9 @@ def ask_pgmpy(
 
 def _check_zeros(situation: Situation, weights: Mapping[NameScope, Floats], limit: int) -> None:
     """pgmpy cannot tell a true 0 from an underflow, so our own engine is asked which it is."""
-    if doubtful := tuple(scope for scope, table in weights.items() if table.min() < _SAFE):
+    if doubtful := tuple(scope for scope, table in weights.items() if table.min() < FAINT):
         for scope, joint in exact(situation, (), doubtful, limit).joints.items():
-            if joint[weights[scope] < _SAFE].any():
+            if joint[weights[scope] < FAINT].any():
                 raise _underflow(f"the posterior of {listed(scope)}")
 
 
@@ -132,12 +132,8 @@ class _Asker:
 
     def _check_size(self, cells: int) -> None:
         if cells * _BYTES_A_CELL > self.memory_limit:
-            needed = size_text(min(cells * _BYTES_A_CELL, 1e300))
-            raise TooLarge(
-                f"pgmpy would need about {needed} of memory, "
-                f"and the limit is {size_text(self.memory_limit)}",
-                help=f"{_OWN_ENGINE}, or raise --memory-limit",
-            )
+            remedy = f"{_OWN_ENGINE}, or raise --memory-limit"
+            raise too_large("pgmpy", cells * _BYTES_A_CELL, self.memory_limit, remedy)
 
 
 def _largest_step(network: DiscreteMarkovNetwork, asked: Sequence[Hashable]) -> int:

@@ -10,19 +10,12 @@ from oddsmith.arrays import Floats
 from oddsmith.engine.marginals import Marginals
 from oddsmith.engine.solver import Solver
 from oddsmith.errors import ArgumentError, TooLarge
-from oddsmith.formats.files import collector_paused
-from oddsmith.inference.beliefs import (
-    Beliefs,
-    Distribution,
-    Moments,
-    certainty,
-    moments,
-    settings,
-)
+from oddsmith.inference.beliefs import Beliefs, Distribution, Moments, certainty, settings
 from oddsmith.inference.clashes import impossible
 from oddsmith.inference.encoding import Encoding, NameScope, Pattern, case_of
 from oddsmith.inference.memo import keep, recall, room_for
 from oddsmith.inference.naming import Naming
+from oddsmith.memory import collector_paused
 from oddsmith.model.evidence import Situation
 from oddsmith.model.laws import Normal
 from oddsmith.model.model import Model
@@ -99,15 +92,9 @@ def believe(
 
 def split_targets(model: Model, targets: NameScope) -> tuple[NameScope, dict[str, Normal]]:
     """The discrete targets, and the law of each measurement."""
-    if "normal" not in model.memo:
-        laws = ((name, node.law) for name, node in model.nodes.items())
-        model.memo["normal"] = {name: law for name, law in laws if isinstance(law, Normal)}
-    normal = model.memo["normal"]
-    if not normal:
+    if not (laws := model.measurements):
         return targets, {}
-    return tuple(n for n in targets if n not in normal), {
-        n: normal[n] for n in targets if n in normal
-    }
+    return tuple(n for n in targets if n not in laws), {n: laws[n] for n in targets if n in laws}
 
 
 def measured(
@@ -116,7 +103,8 @@ def measured(
     seen = {name: Moments(value, 0.0) for name, value in situation.measured.items()}
     parents = situation.model.parents
     return {
-        name: seen.get(name) or moments(law, joints[parents[name]]) for name, law in laws.items()
+        name: seen.get(name) or Moments(*law.moments(joints[parents[name]])[:, 0].tolist())
+        for name, law in laws.items()
     }
 
 

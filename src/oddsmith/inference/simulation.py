@@ -12,7 +12,7 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.engine.sampling import Draws, ancestral_steps, flat_index, normalised, pick
 from oddsmith.engine.solver import Solver
 from oddsmith.engine.trace import trace
-from oddsmith.inference.cases import Cases
+from oddsmith.inference.cases import Cases, code_type
 from oddsmith.inference.clashes import impossible
 from oddsmith.inference.encoding import Encoding, case_of
 from oddsmith.model.evidence import Situation
@@ -52,7 +52,7 @@ def simulate(
         node = model.nodes[name]
         if not isinstance(node.law, Normal):
             drawn = flat_index(whole.variables([name]), sizes, draws)
-            return np.broadcast_to(drawn, size).astype(np.min_scalar_type(-len(node.states)))
+            return np.broadcast_to(drawn, size).astype(code_type(node.states))
         if name in seen:
             return np.full(size, seen[name])
         setting = flat_index(whole.variables(node.parents), sizes, draws)

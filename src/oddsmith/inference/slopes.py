@@ -11,8 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Bools, Floats, Ints
-from oddsmith.engine.plan import size_text
-from oddsmith.errors import TooLarge
 from oddsmith.inference.contest import Contest
 from oddsmith.inference.dials import DOUBT, doubted
 from oddsmith.inference.differentials import Differentiator
@@ -21,6 +19,7 @@ from oddsmith.inference.entries import Entries
 from oddsmith.inference.hypotheses import TIE
 from oddsmith.inference.memo import kept
 from oddsmith.inference.separation import Reach, reach_of
+from oddsmith.memory import too_large
 from oddsmith.model.evidence import Situation
 from oddsmith.model.model import Model
 
@@ -113,8 +112,6 @@ class _Listing:
 
 def _check_size(groups: int, entries: int, memory_limit: int) -> None:
     if (needed := 8 * entries * (4 * groups + 16)) > memory_limit:
-        raise TooLarge(
-            f"following {groups:,} verdicts through {entries:,} entries needs {size_text(needed)} "
-            f"of memory, and the limit is {size_text(memory_limit)}",
-            help="raise --memory-limit" + ", or ask about a --threshold" * (groups > 2),
-        )
+        what = f"following {groups:,} verdicts through {entries:,} entries"
+        remedy = "raise --memory-limit" + ", or ask about a --threshold" * (groups > 2)
+        raise too_large(what, needed, memory_limit, remedy)

@@ -14,9 +14,8 @@ from oddsmith.decision.framing import consequences, open_decisions
 from oddsmith.inference.cases import BLANK, Cases
 from oddsmith.learning.cases.codes import enum_of
 from oddsmith.learning.predictions import Predictions, Predictor, RowFault
-from oddsmith.model.binding import table_of
+from oddsmith.model.binding import as_uniform
 from oddsmith.model.evidence import Situation
-from oddsmith.model.nodes import Node
 
 Columns = dict[str, NDArray[Any]]
 
@@ -41,7 +40,7 @@ class Adviser:
         self.situation = self.choose.situation
         self.open = open_decisions(self.situation)
         # To observe a node with no causes is to set it, so the decisions become such nodes.
-        rooted = model.with_nodes(_as_root(model.nodes[name]) for name in model.decisions)
+        rooted = model.with_nodes(as_uniform(model.nodes[name]) for name in model.decisions)
         self.causes = {
             name: rooted.ancestors([name], self.situation.interventions).intersection(self.open)
             for name in targets
@@ -113,11 +112,8 @@ class Adviser:
 
     def _premature(self, given: Columns, position: int) -> RowFault:
         nodes = self.situation.model.nodes
-        known = [
-            name
-            for name, cells in given.items()
-            if (cells[position] != BLANK if nodes[name].states else not np.isnan(cells[position]))
-        ]
+        case = Cases(1, {name: cells[position, None] for name, cells in given.items()})
+        known = [name for name in given if case.known(name)[0]]
         taken = [name for name in self.open if name in known]
         cause, finding = next(
             (decision, name)
@@ -128,8 +124,3 @@ class Adviser:
         fault = f"`{finding}` follows from the decision `{cause}`, which the row leaves open"
         remedy = f"say what was decided, in a column `{cause}` or as in `--do {cause}="
         return RowFault(position, fault, f"{remedy}{nodes[cause].states[0]}`")
-
-
-def _as_root(decision: Node) -> Node:
-    size = len(decision.states)
-    return Node(decision.name, decision.states, (), table_of(np.full(size, 1 / size)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Ints
 from oddsmith.errors import ArgumentError
-from oddsmith.model.names import Names, as_name, fold
+from oddsmith.model.names import Names, as_name, fold, without_point
 
 # Pairs in which the first is plainly the success.
 _OPPOSITES = re.findall(
@@ -32,7 +32,7 @@ def read_outcomes(outcomes: object) -> tuple[list[str], Ints]:
     names: dict[str, tuple[int, str]] = {}
     merged = []
     for spelling, code in spellings.items():
-        name = re.sub(r"^(-?\d+)\.0+$", r"\1", as_name(spelling).strip())
+        name = without_point(as_name(spelling).strip())
         if spelling is None or fold(name) in _MISSING:
             raise ArgumentError(f"outcome {codes.index(code) + 1:,} is missing: leave it out")
         merged.append(names.setdefault(fold(name), (len(names), name))[0])

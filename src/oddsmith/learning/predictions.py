@@ -68,13 +68,4 @@ class Predictor:
             return answers.posteriors[node.name].T
         if node.name in self.seen:
             return np.where(answers.log_evidence > -np.inf, [[self.seen[node.name]], [0.0]], np.nan)
-        return _moments(node.law, answers.joints[node.parents])
-
-
-def _moments(law: Normal, joints: Floats) -> Floats:
-    """Each case's mean and sd, from the joint posterior of the measurement's parents."""
-    means, sds, _ = law.rows.full.reshape(-1, 3).T
-    weights = joints.reshape(-1, len(means))
-    mean = weights @ means
-    variance = (weights * (sds**2 + (means - mean[:, None]) ** 2)).sum(axis=1)
-    return np.array([mean, np.sqrt(variance)])
+        return node.law.moments(answers.joints[node.parents])

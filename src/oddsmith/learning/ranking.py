@@ -71,8 +71,9 @@ class Ranking(Result):
     quantile: float
     prior: Beta
     prior_estimated: bool
-    skipped: int  # empty rows
+    empty_rows: int  # left out
     notes: tuple[str, ...]
+    output: str | None
 
 
 def read_items(

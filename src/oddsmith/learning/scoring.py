@@ -11,7 +11,7 @@ import polars as pl
 
 from oddsmith.arrays import Ints
 from oddsmith.errors import ArgumentError, DataError
-from oddsmith.inference.beliefs import names_given, targets_of
+from oddsmith.inference.beliefs import targets_of
 from oddsmith.inference.cases import Cases
 from oddsmith.learning.cases.chunks import Chunk
 from oddsmith.learning.cases.encoding import Encoder
@@ -20,7 +20,7 @@ from oddsmith.learning.metrics import Quality, Tally
 from oddsmith.learning.predictions import Predictions, Predictor, RowFault
 from oddsmith.model.evidence import Situation
 from oddsmith.model.model import Model
-from oddsmith.model.names import fold, listed
+from oddsmith.model.names import fold, listed, several
 from oddsmith.model.result import Result
 
 if TYPE_CHECKING:
@@ -140,7 +140,7 @@ def _targets(
     situation: Situation, nodes: str | Iterable[str] | None, given: Sequence[str]
 ) -> tuple[str, ...]:
     """By default, the discrete nodes that have no column and that no decision bears on."""
-    if asked := names_given(nodes):
+    if asked := several(nodes):
         return targets_of(situation, asked)
     model = situation.model
     left_out = model.descendants(model.decisions).union(given)
@@ -183,8 +183,6 @@ class Totals:
             f"`{n}` is set for every row, so its column was not used" for n in scorer.overruled
         ]
         remarks = [_LOCAL_OPTIMUM] * self.local_optimum
-        if self.empty_rows:
-            remarks.append(f"left out {self.empty_rows:,} empty row{'s' * (self.empty_rows > 1)}")
         unused = [column for column in data.columns if column not in scorer.encoder.nodes]
         read = set(scorer.encoder.observed)
         unread = [name for name in nodes if name not in read]

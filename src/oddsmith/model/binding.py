@@ -182,3 +182,9 @@ def row_title(node: Node, parents: Sequence[Node], number: int) -> str:
 def table_of(probabilities: Floats) -> Table:
     """A table from an array with an axis for each parent, and then the node's own."""
     return Table(Rows.of(probabilities))
+
+
+def as_uniform(node: Node) -> Node:
+    """The node as a fair draw among its states, with no parents."""
+    table = table_of(np.full(len(node.states), 1 / len(node.states)))
+    return replace(node, kind="chance", parents=(), law=table)

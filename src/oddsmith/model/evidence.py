@@ -307,5 +307,7 @@ def _number(written: Any, params: Mapping[str, float]) -> float:
 def with_states(node: Node, place: Place | None = None) -> Node:
     if not node.states:
         what = "a utility" if node.kind == "utility" else "a measurement"
-        raise ArgumentError(f"`{node.name}` is {what}, so it has no states", place)
+        raise ArgumentError(
+            f"`{node.name}` is {what}, so it has no states", place, "name a node that has states"
+        )
     return node

@@ -1,6 +1,6 @@
 """Questions about arcs. None of them recurses, so a chain can be as long as it likes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
@@ -21,6 +21,17 @@ def reachable(arcs: Arcs, starts: Iterable[str], stop_at: Iterable[str] = ()) ->
                 if name not in stops:
                     pending.append(name)
     return found
+
+
+def nearest_first(starts: Iterable[str], near: Callable[[str], Iterable[str]]) -> Iterator[str]:
+    """`starts` and all that `near` leads to from them, by the fewest steps."""
+    queue = list(dict.fromkeys(starts))
+    seen = set(queue)
+    for name in queue:
+        yield name
+        fresh = [other for other in near(name) if other not in seen]
+        seen.update(fresh)
+        queue += fresh
 
 
 def topological_order(nodes: Mapping[str, Node]) -> tuple[str, ...]:

@@ -43,11 +43,17 @@ class Counts:
     def concentrations(self) -> Floats:
         return self.rows.values + self.prior.values
 
+    @property
+    def means(self) -> Floats:
+        """Each row's posterior mean."""
+        concentrations = self.concentrations
+        means: Floats = concentrations / concentrations.sum(axis=1, keepdims=True)
+        return means
+
     @cached_property
     def probabilities(self) -> Floats:
-        """The posterior mean, which is exact because one case uses the table once."""
-        concentrations = self.concentrations
-        return self.rows.spread(concentrations / concentrations.sum(axis=1, keepdims=True))
+        """The mean is exact, because one case uses the table once."""
+        return self.rows.spread(self.means)
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +141,14 @@ class Normal:
         with np.errstate(over="ignore"):
             density: Floats = -0.5 * ((value - mean) / sd) ** 2 - np.log(sd * np.sqrt(2 * np.pi))
         return density
+
+    def moments(self, joints: Floats) -> Floats:
+        """A line of means and one of sds, for some joint posteriors of the parents."""
+        means, sds, _ = self.rows.full.reshape(-1, 3).T
+        weights = joints.reshape(-1, len(means))
+        mean = weights @ means
+        variance = (weights * (sds**2 + (means - mean[:, None]) ** 2)).sum(axis=1)
+        return np.array([mean, np.sqrt(variance)])
 
 
 @dataclass(frozen=True)

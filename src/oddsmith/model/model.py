@@ -13,7 +13,7 @@ from oddsmith.errors import ArgumentError, Faults, ModelError, Place, Problem
 from oddsmith.model.binding import bind, mentioned
 from oddsmith.model.graph import reachable, topological_order
 from oddsmith.model.laws import Gate, Normal, Payoffs
-from oddsmith.model.names import Names, as_name, listed
+from oddsmith.model.names import Names, as_name, listed, several
 from oddsmith.model.nodes import Node
 from oddsmith.model.result import Pictured
 from oddsmith.model.rows import check_model_size, check_table_size
@@ -107,6 +107,10 @@ class Model(Pictured):
         return tuple(name for name, node in self._nodes.items() if node.kind == "utility")
 
     @cached_property
+    def measurements(self) -> Mapping[str, Normal]:
+        return {n: node.law for n, node in self._nodes.items() if isinstance(node.law, Normal)}
+
+    @cached_property
     def bare(self) -> tuple[str, ...]:
         """The chance nodes that have no numbers yet."""
         return tuple(name for name in self.chance if self._nodes[name].law is None)
@@ -124,13 +128,21 @@ class Model(Pictured):
         return children
 
     @cached_property
+    def depths(self) -> Mapping[str, int]:
+        """The length of the longest path down to each node."""
+        depths: dict[str, int] = {}
+        for name in self.order:
+            depths[name] = max((depths[parent] + 1 for parent in self.parents[name]), default=0)
+        return depths
+
+    @cached_property
     def names(self) -> Names:
         """The nodes' names; `names.exact` gives each one's position."""
         return Names(self._nodes)
 
     @cached_property
     def memo(self) -> dict[Any, Any]:
-        """Where the layers above keep work derived from this model. It is never saved."""
+        """Where `inference.memo` keeps work derived from this model. It is never saved."""
         return {}
 
     def node(self, name: object, place: Place | None = None) -> Node:
@@ -143,11 +155,7 @@ class Model(Pictured):
 
     def nodes_named(self, names: object) -> list[Node]:
         """The nodes that a user asked for: None, one name, or several."""
-        if names is None:
-            return []
-        if isinstance(names, str) or not isinstance(names, Iterable):
-            return [self.node(names)]
-        return [self.node(name) for name in names]
+        return [self.node(name) for name in several(names)]
 
     def parents_of(self, name: str) -> list[Node]:
         return [self._nodes[parent] for parent in self._nodes[name].parents]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,11 @@ def fold(name: str) -> str:
 def as_name(value: object) -> str:
     """The name that a Python value stands for: `1` is the state named 1, never a position."""
     return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+
+
+def without_point(name: str) -> str:
+    """Spreadsheets and data frames turn the state `1` into `1.0`."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", name)
 
 
 def is_yes_no(states: Sequence[str]) -> bool:
@@ -48,8 +54,7 @@ class Names:
             return self._folded[key]
         if self._folded.keys() in ({"yes", "no"}, {"true", "false"}):
             return self._folded.get(_TWINS.get(key, key), [])
-        # Spreadsheets and data frames turn the state `1` into `1.0`.
-        return self._folded.get(re.sub(r"^(-?\d+)\.0+$", r"\1", key), [])
+        return self._folded.get(without_point(key), [])
 
     def get(self, name: str) -> int | None:
         """The position of `name`, or None if no name or more than one matches."""
@@ -100,3 +105,10 @@ def suggest(name: str, known: Collection[str], what: str) -> str:
     if near := get_close_matches(fold(name)[:100], spelled):
         return f"did you mean {listed([spelled[key] for key in near], 'or')}?"
     return f"the {what}s are {listed(known)}" if known else f"there are no {what}s"
+
+
+def several(given: object) -> list[Any]:
+    """An argument that may be None, one thing, or any collection of things, as a list."""
+    if isinstance(given, Iterable) and not isinstance(given, str | bytes):
+        return list(given)
+    return [] if given is None else [given]

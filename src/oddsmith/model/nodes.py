@@ -1,13 +1,14 @@
 """A node: a chance variable, a decision or a utility."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from oddsmith.errors import ArgumentError, Place
 from oddsmith.model.names import YES_NO, as_name, is_yes_no, names_of
-from oddsmith.model.numbers import plain_number
+from oddsmith.model.numbers import exact_text, plain_number
 
 if TYPE_CHECKING:
     from oddsmith.model.laws import Law
@@ -61,3 +62,11 @@ class Node:
             message = f"{number:g} is outside the bins of `{self.name}`, {low:g} to {high:g}"
             raise ArgumentError(message, place)
         return bisect_right(self.bins, number, 1, len(self.bins) - 1) - 1
+
+
+def bin_names(edges: Sequence[float]) -> tuple[str, ...]:
+    """`<1`, `1..5` and `>=5`, for the edges -inf, 1, 5 and inf."""
+    return tuple(
+        f"<{high}" if low == "-inf" else f">={low}" if high == "inf" else f"{low}..{high}"
+        for low, high in pairwise(map(exact_text, edges))
+    )

@@ -74,3 +74,8 @@ class Number:
 def read_number(written: object, place: Place | None = None) -> float:
     """The value of a Python number, or of text such as `30%` or `1/3`."""
     return Number.parse(written, place).value({})
+
+
+def exact_text(value: float) -> str:
+    """The fewest digits that read back as `value`."""
+    return repr(float(value)).removesuffix(".0")

@@ -67,6 +67,13 @@ class Rows:
         """The values with an axis for each parent, and then the columns."""
         return self.spread(self.values)
 
+    @property
+    def serving(self) -> Ints:
+        """The row that serves each setting."""
+        return (
+            np.arange(len(self.values)).reshape(self.shape) if self.layout is None else self.layout
+        )
+
     def spread(self, values: Floats) -> Floats:
         """Give each setting its row of `values`. Axes after the first are kept as they are."""
         full = values if self.layout is None else values[self.layout.ravel()]

@@ -1,11 +1,10 @@
 """`draw`: the network as a picture."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Unpack
 
-from oddsmith.api.arguments import Size
+from oddsmith.api.arguments import Nodes, Size
 from oddsmith.api.snapshots import Snapshot, snapshot
 from oddsmith.errors import TooLarge
 from oddsmith.formats.files import PathLike, replacing, write_text
@@ -29,7 +28,7 @@ class Drawing(Result):
 def draw(
     model: Model,
     output: PathLike,
-    nodes: str | Iterable[str] | None = None,
+    nodes: Nodes = None,
     evidence: Assignments = None,
     *,
     beliefs: bool = True,
@@ -63,7 +62,7 @@ def draw(
 
 def network_svg(
     model: Model,
-    nodes: str | Iterable[str] | None = None,
+    nodes: Nodes = None,
     evidence: Assignments = None,
     *,
     beliefs: bool = True,
@@ -79,7 +78,7 @@ def _scene(model: Model, shot: Snapshot, names: list[str]) -> Scene:
     return scene_of(lay_out(model, names, compact=shot.beliefs is None), shot)
 
 
-def _around(model: Model, nodes: str | Iterable[str] | None) -> list[str]:
+def _around(model: Model, nodes: Nodes) -> list[str]:
     asked = [node.name for node in model.nodes_named(nodes)]
     near = {n for name in asked for n in (name, *model.parents[name], *model.children[name])}
     return [name for name in model.nodes if name in near or not asked]

@@ -37,8 +37,3 @@ def describe_prior_only(tables: Mapping[str, Unsupported]) -> Iterator[Block]:
 
 def _keys(table: Unsupported) -> str:
     return "; ".join([*table.rows[:_MOST_KEYS], *["..."] * (table.count > _MOST_KEYS)])
-
-
-def describe_notes(notes: Sequence[str], empty_rows: int) -> Iterator[Block]:
-    for note in [*notes, *[f"left out {counted(empty_rows, 'empty row')}"] * bool(empty_rows)]:
-        yield Paragraph(Span(f"Note: {note}.", "faint"))

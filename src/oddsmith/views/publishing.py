@@ -1,17 +1,16 @@
 """`plot` and `report`: results as files to share."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
-from oddsmith.api.arguments import Size
-from oddsmith.decision.quantities import Amount
+from oddsmith.api.arguments import Size, rereadable
 from oddsmith.errors import ArgumentError
 from oddsmith.formats.files import PathLike, replacing, write_text
 from oddsmith.model.evidence import Assignments, Given, situate
 from oddsmith.model.model import Model
+from oddsmith.model.quantities import Amount
 from oddsmith.model.result import Result
 from oddsmith.views.outputs import format_of, output_path
 from oddsmith.views.plots.rendering import rendered
@@ -61,13 +60,14 @@ def report(
     or else about all the beliefs. `threshold` is the probability at which the verdict changes.
     """
     path = output_path(output, "report", ".html", ".htm")
-    arguments = {key: _kept(value) for key, value in {"evidence": evidence, **given}.items()}
+    arguments = rereadable(event=event, evidence=evidence, **given)
+    event = arguments.pop("event")
     situation = situate(model, **arguments)
     situation.model.require_numbers()
     question = Question(model, arguments | {"memory_limit": memory_limit}, situation)
     attitude = {"risk_tolerance": risk_tolerance, "bankroll": bankroll}
     attitude = {key: value for key, value in attitude.items() if value is not None}
-    sections = _sections(question, _kept(event), threshold, attitude)
+    sections = _sections(question, event, threshold, attitude)
     sections["The findings"] = html(*long_lists(question))
     title = str(title or model.name or _file_name(model) or "Report")
     write_text(path, page(title, sections))
@@ -95,8 +95,3 @@ def _file_name(model: Model) -> str | None:
     """Without its folder, which is no business of the reader's."""
     place = next(iter(model.nodes.values())).place
     return Path(place.source.name.removesuffix(".gz")).stem if place and place.line else None
-
-
-def _kept(argument: Any) -> Any:
-    """An argument that can be read more than once."""
-    return list(argument) if isinstance(argument, Iterator) else argument

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from oddsmith.decision.risk import Outcome, Risk
 from oddsmith.views.document import Bar, Block, Grid, Paragraph, Span
-from oddsmith.views.wording import amount, percent
+from oddsmith.views.wording import amount, percent, unsure
 
 _MOST_LISTED = 12
 
@@ -26,9 +26,3 @@ def describe_risk(profile: Sequence[Outcome], risk: Risk) -> Iterator[Block]:
         f"average {amount(risk.expected_shortfall)}. Quantiles: {quantiles}.",
         Span(" The risk profile is binned: it has too many totals." * risk.binned, "faint"),
     )
-
-
-def unsure(chance: float, complement: float | None = None) -> str:
-    """The chance of what is neither certain nor impossible, though a float may have it so."""
-    shown = percent(chance, complement)
-    return f"all but {shown}" if shown in ("0%", "100%") else shown

@@ -1,7 +1,7 @@
 """Numbers and situations in words, the same way in every view."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from oddsmith.views.document import Paragraph, Span
@@ -33,6 +33,11 @@ def percents(distribution: Mapping[Key, float]) -> dict[Key, str]:
     top = max(distribution, key=distribution.__getitem__)
     shown[top] = percent(distribution[top], sum(p for key, p in distribution.items() if key != top))
     return shown
+
+
+def level(share: float) -> str:
+    """A share that the user chose, such as an interval's: `95%`, or `99.9%`."""
+    return f"{100 * share:.10g}%"
 
 
 def tiny(log: float) -> str:
@@ -77,8 +82,25 @@ def situation(evidence: Mapping[str, str], do: Mapping[str, str]) -> Iterator[Pa
         yield Paragraph(*parts)
 
 
+def written(output: str | None) -> str:
+    """The end of a sentence on what was done, where that made a file."""
+    return "" if output in (None, "-") else f" Wrote {output}."
+
+
 def left_out(count: int, noun: str) -> Span:
     """A remark on what a table had no room for."""
     return Span(
         f"--json has {counted(count, noun)}.", "faint", f"Not shown: {counted(count, noun)}."
     )
+
+
+def unsure(chance: float, complement: float | None = None) -> str:
+    """The chance of what is neither certain nor impossible, though a float may have it so."""
+    shown = percent(chance, complement)
+    return f"all but {shown}" if shown in ("0%", "100%") else shown
+
+
+def describe_notes(notes: Iterable[str], empty_rows: int) -> Iterator[Paragraph]:
+    """What a command that read a table has to remark."""
+    for note in [*notes, *[f"left out {counted(empty_rows, 'empty row')}"] * bool(empty_rows)]:
+        yield Paragraph(Span(f"Note: {note}.", "faint"))

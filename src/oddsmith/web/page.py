@@ -3,21 +3,23 @@
 Names go in lists and never as keys, which JavaScript would put in an order of its own.
 """
 
-import math
 from typing import Any, Unpack
 
 from oddsmith.api.arguments import Size
 from oddsmith.api.snapshots import Snapshot, snapshot
 from oddsmith.errors import OddsmithError
+from oddsmith.inference.memo import kept
 from oddsmith.model.evidence import Assignments, Finding, Given, Situation, situate
 from oddsmith.model.model import Model
 from oddsmith.model.nodes import Node
+from oddsmith.model.numbers import exact_text
 from oddsmith.model.scenarios import Parameter
-from oddsmith.views.network.cards import card_of, readings
+from oddsmith.views.network.cards import Card, card_of, readings
 from oddsmith.views.network.layout import lay_out
 from oddsmith.views.network.scene import scene_of
 from oddsmith.views.network.svg import scene_svg
-from oddsmith.views.wording import counted, percent, percents, tiny
+from oddsmith.views.odds import chance
+from oddsmith.views.wording import counted, percents
 from oddsmith.web.sliders import place, stops
 
 _MOST_LISTED_STATES = 500
@@ -50,10 +52,8 @@ def view_data(
 ) -> dict[str, Any]:
     """Every card's mark and rows, and all the states of the chosen `node`."""
     shot = snapshot(model, evidence, memory_limit=memory_limit, **given)
-    if "cards" not in model.memo:
-        model.memo["cards"] = {n: card_of(it, bool(model.bare)) for n, it in model.nodes.items()}
     return {
-        "cards": list(readings(model.memo["cards"], shot).values()),
+        "cards": list(readings(kept(model, _cards, cells=0), shot).values()),
         "states": _states(shot, node),
         "params": [place(it, shot.situation.model.values[n]) for n, it in model.params.items()],
         "chance": _chance(shot),
@@ -61,12 +61,15 @@ def view_data(
     }
 
 
+def _cards(model: Model) -> dict[str, Card]:
+    return {name: card_of(node, bool(model.bare)) for name, node in model.nodes.items()}
+
+
 def _chance(shot: Snapshot) -> str:
     """The probability of the evidence, where it has one."""
     if shot.beliefs is None or not shot.beliefs.evidence or shot.beliefs.weighted:
         return ""
-    log = min(shot.beliefs.log_evidence, 0.0)
-    return percent(math.exp(log)) if log > -15 else tiny(log)
+    return chance(shot.beliefs.log_evidence)
 
 
 def _move(shot: Snapshot, name: str, state: str) -> tuple[str, str, str, str]:
@@ -87,11 +90,11 @@ def _states(shot: Snapshot, name: str | None) -> list[tuple[str, str]]:
 
 
 def _slider(name: str, parameter: Parameter) -> dict[str, Any]:
-    return {"name": name, "value": _text(parameter.value), "stops": [*map(_text, stops(parameter))]}
-
-
-def _text(value: float) -> str:
-    return repr(value).removesuffix(".0")
+    return {
+        "name": name,
+        "value": exact_text(parameter.value),
+        "stops": [*map(exact_text, stops(parameter))],
+    }
 
 
 def _scenario(model: Model, name: str) -> dict[str, Any]:
@@ -113,7 +116,7 @@ def _scenario(model: Model, name: str) -> dict[str, Any]:
             *(("evidence", found.node, said) for found in observed for said in _said(model, found)),
             *weights,
             *(("do", node, state) for node, state in situation.do.items()),
-            *(("params", n, _text(v)) for n, v in values.items() if v != model.values[n]),
+            *(("params", n, exact_text(v)) for n, v in values.items() if v != model.values[n]),
         ]
     }
 

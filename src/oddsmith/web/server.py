@@ -12,14 +12,15 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from ipaddress import ip_address
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from oddsmith import limits
 from oddsmith.api.arguments import Size, memory_bytes
-from oddsmith.decision.quantities import positive, whole
 from oddsmith.errors import ArgumentError, Problem, needs_extra
 from oddsmith.formats.files import PathLike
 from oddsmith.model.model import Model
+from oddsmith.model.names import several
+from oddsmith.model.quantities import positive, whole
 
 with needs_extra("view"):
     import uvicorn
@@ -127,8 +128,7 @@ def running(
 
 
 def _names(host: object, allowed: object) -> list[str]:
-    several = isinstance(allowed, Iterable) and not isinstance(allowed, str)
-    names = list(cast(Iterable[str], allowed if several else [allowed]))
+    names = several(allowed)
     for name in (host, *names):
         if not isinstance(name, str):
             raise ArgumentError(f"a host is a name or an address, as text, and not `{name!r}`")

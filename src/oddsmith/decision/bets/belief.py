@@ -6,7 +6,6 @@ import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.decision.beta import Beta, Known
-from oddsmith.decision.quantities import proportion
 from oddsmith.decision.records import read_prior, read_record
 from oddsmith.errors import ArgumentError
 from oddsmith.model.evidence import Situation
@@ -15,6 +14,7 @@ from oddsmith.model.graph import reachable
 from oddsmith.model.laws import Counts
 from oddsmith.model.names import listed
 from oddsmith.model.nodes import Node
+from oddsmith.model.quantities import proportion
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,8 +85,9 @@ def _only_row(situation: Situation, node: Node, law: Counts) -> int:
         return -1
     fixed = {f.node: f.state for f in situation.findings if f.state is not None}
     fixed |= forced
-    rows = law.rows.spread(np.arange(len(law.rows.values), dtype=float))
-    used = np.unique(rows[tuple(fixed.get(parent, slice(None)) for parent in node.parents)])
+    used = np.unique(
+        law.rows.serving[tuple(fixed.get(parent, slice(None)) for parent in node.parents)]
+    )
     return int(used[0]) if len(used) == 1 else -1
 
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from oddsmith.decision.bets.kelly import KellyStake, kelly_split, kelly_stakes
 from oddsmith.decision.bets.terms import Choice, Odds, Wager, choose, read_odds
-from oddsmith.decision.quantities import proportion
 from oddsmith.decision.records import is_named, read_named, read_tally
 from oddsmith.errors import ArgumentError
 from oddsmith.model.binding import EXACTLY_ONE
 from oddsmith.model.followed import Followed
 from oddsmith.model.names import Names
+from oddsmith.model.quantities import proportion
 from oddsmith.model.result import Result
 
 

@@ -1,6 +1,5 @@
 """What doubt about the chance does to a bet: other priors, and the worth of watching first."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from oddsmith.decision.beta import Beta
 from oddsmith.decision.bets.stance import Stance
 from oddsmith.decision.bets.terms import TIE, Choice, Wager
 from oddsmith.decision.records import PRIORS
+from oddsmith.inference.boundaries import boundary
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,9 +94,8 @@ def tipping_tolerance(wager: Wager, chance: float, complement: float) -> float |
     """The risk tolerance below which a favourable bet that can lose is declined."""
     if not complement or wager.value(chance, complement) <= 0:
         return None
-    low, high = wager.lose / 1e3, wager.lose * 1e15
-    while not math.isclose(low, high, rel_tol=1e-13):
-        middle = math.sqrt(low) * math.sqrt(high)
-        taken = Stance(wager, middle).felt.value(chance, complement) > 0
-        low, high = (low, middle) if taken else (middle, high)
-    return high
+
+    def declined(tolerance: float) -> bool:
+        return Stance(wager, tolerance).felt.value(chance, complement) <= 0
+
+    return boundary(wager.lose / 1e3, wager.lose * 1e15, declined)[1]

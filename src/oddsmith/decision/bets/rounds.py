@@ -9,10 +9,10 @@ from oddsmith.arrays import Floats
 from oddsmith.decision.beta import Beta, Known
 from oddsmith.decision.bets.stance import Stance
 from oddsmith.decision.risk import QUANTILES, Attitude, Outcome, Risk, quantiles_of, summarise
+from oddsmith.engine.underflow import SMALLEST
 from oddsmith.errors import NoReliableAnswer
 
 _FAN_ROUNDS = 40  # at which the fan is worked out, besides the start
-_NEGLIGIBLE = 1e-300  # below this, floats are about to lose digits and slow down
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,9 +96,9 @@ def play_until_ruin(stance: Stance, belief: Beta | Known, run: Run, bankroll: fl
         high += 1
         if low < needed[played]:
             ruined[played], low = mass[low], low + 1
-        while low < high and mass[low] < _NEGLIGIBLE:
+        while low < high and mass[low] < SMALLEST:
             low += 1
-        while low < high and mass[high - 1] < _NEGLIGIBLE:
+        while low < high and mass[high - 1] < SMALLEST:
             high -= 1
         if played == marks[len(columns)]:
             totals = np.concatenate([ruined_totals, wager.totals(wins[low:high], played)])
@@ -120,7 +120,7 @@ def _stopped_equivalent(
 ) -> float:
     sure = Attitude(tolerance).certainty_equivalent(totals, chances)
     # The negligible chances that were dropped could at worst have lost the whole bankroll.
-    if (bankroll + sure) / tolerance > math.log(1e-20 / _NEGLIGIBLE):
+    if (bankroll + sure) / tolerance > math.log(1e-20 / SMALLEST):
         raise NoReliableAnswer(
             "at this risk tolerance the verdict turns on losses too unlikely to work out",
             help="leave out the bankroll, or give fewer rounds or a larger tolerance",

@@ -7,9 +7,9 @@ from fractions import Fraction
 from typing import Literal
 
 from oddsmith.arrays import Floats
-from oddsmith.decision.quantities import positive
 from oddsmith.errors import ArgumentError
 from oddsmith.model.names import fold
+from oddsmith.model.quantities import positive
 
 Choice = Literal["take", "decline", "indifferent"]
 TIE = 1e-12  # two sides this near, as a share of their size, are equal

@@ -10,13 +10,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from math import prod
+from math import inf, prod
 from typing import Any, NamedTuple
 
 from oddsmith.decision.diagrams.diagram import Diagram, spacing
-from oddsmith.engine.ordering import HOPELESS, Scope, elimination_order
-from oddsmith.engine.plan import size_text
-from oddsmith.errors import TooLarge
+from oddsmith.engine.ordering import Scope, elimination_order
+from oddsmith.memory import too_large
 
 Variables = frozenset[int]
 Operand = tuple[int, tuple[Any, ...]]  # a slot, and the index that lines its axes up with others
@@ -74,14 +73,8 @@ def schedule_within(memory_limit: int, diagram: Diagram, joined: bool) -> Schedu
     remedy = "raise --memory-limit, or fix a decision with --do"
     if diagram.knows and diagram.recall:
         remedy += ", or have the decisions know less: `memory: limited` drops their history"
-    size = schedule.peak_bytes if schedule else HOPELESS
+    size = schedule.peak_bytes if schedule else inf
     raise too_large("the best policy", size, memory_limit, remedy)
-
-
-def too_large(what: str, size: int, memory_limit: int, remedy: str) -> TooLarge:
-    needed = size_text(size) if size < HOPELESS else f"over {size_text(HOPELESS)}"
-    message = f"{what} needs {needed} of memory, and the limit is {size_text(memory_limit)}"
-    return TooLarge(message, help=remedy)
 
 
 @lru_cache(maxsize=256)

@@ -8,8 +8,8 @@ import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.decision.diagrams.measures import mix
-from oddsmith.decision.diagrams.schedule import too_large
 from oddsmith.decision.risk import MOST_OUTCOMES, distinct
+from oddsmith.memory import too_large
 
 _MOST_EXACT = 4 * MOST_OUTCOMES  # totals that a step carries before any are binned
 _MOST_PAIRS = 2**22  # of totals, over all settings, when two distributions are added

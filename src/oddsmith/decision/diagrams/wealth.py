@@ -7,8 +7,8 @@ import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.decision.diagrams.diagram import Diagram, Factor
-from oddsmith.decision.diagrams.schedule import too_large
 from oddsmith.decision.risk import distinct
+from oddsmith.memory import too_large
 
 _SMALL_SUM = 2**16  # cells in one table of all the payoffs, up to which nothing else is tried
 _BYTES = 24  # for each cell, with the passing copies

@@ -3,11 +3,12 @@
 from typing import Any
 
 from oddsmith.errors import Faults, ModelError, Source
-from oddsmith.formats.files import collector_paused, decode
+from oddsmith.formats.files import decode
 from oddsmith.formats.yaml.pasted import tidied
 from oddsmith.formats.yaml.reader import read_model
 from oddsmith.formats.yaml.syntax import emit, parse
 from oddsmith.formats.yaml.tree import tree_of
+from oddsmith.memory import collector_paused
 from oddsmith.model.model import Model
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from oddsmith.errors import Faults, ModelError, Problem
 from oddsmith.formats.yaml.tree import AlreadyReported, Fields, Item
 from oddsmith.model.names import YES_NO, Names, fold, listed
-from oddsmith.model.nodes import Kind, Node
+from oddsmith.model.nodes import Kind, Node, bin_names
 from oddsmith.model.validation import check_states
 
 LAWS = ("p", "table", "counts", "noisy_or", "noisy_max", "is", "normal")
@@ -163,15 +163,6 @@ def _binned(
 def _edge(item: Item) -> float:
     text = item.text("a number").strip().lower().replace(".inf", "inf")
     return float(text) if text in ("inf", "+inf", "-inf") else item.number().value({})
-
-
-def bin_names(edges: "list[float] | tuple[float, ...]") -> tuple[str, ...]:
-    """`<1`, `1..5` and `>=5`, for the edges -inf, 1, 5 and inf."""
-    texts = [repr(float(edge)).removesuffix(".0") for edge in edges]
-    return tuple(
-        f"<{high}" if low == "-inf" else f">={low}" if high == "inf" else f"{low}..{high}"
-        for low, high in pairwise(texts)
-    )
 
 
 def _labels(node: Node, fields: Fields, faults: Faults) -> dict[str, Any]:

@@ -11,7 +11,8 @@ import yaml
 
 from oddsmith import limits
 from oddsmith.errors import Faults, ModelError, OddsmithError, Place, Source
-from oddsmith.formats.yaml.tree import Item, colon_remedy, mapping_of, too_deep, too_repetitive
+from oddsmith.formats.files import too_deep
+from oddsmith.formats.yaml.tree import Item, colon_remedy, mapping_of, too_repetitive
 
 _SLIPS = (
     (r"^ *\t", "indent with spaces alone: how wide a tab is beside them is unclear"),

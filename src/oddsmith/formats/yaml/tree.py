@@ -8,6 +8,7 @@ import numpy as np
 
 from oddsmith import limits
 from oddsmith.errors import Faults, ModelError, Place, Problem, Source, TooLarge
+from oddsmith.formats.files import too_deep
 from oddsmith.formats.yaml.keys import quote, split, unquote
 from oddsmith.model.names import YES_NO, fold, suggest
 from oddsmith.model.numbers import Number
@@ -180,10 +181,6 @@ def mapping_of(pairs: Iterable[tuple[Item, Item]], place: Place, faults: Faults)
 
 def _key_part(part: Item) -> str:
     return "_" if part.value == "_" else quote(part.name())
-
-
-def too_deep(place: Place) -> TooLarge:
-    return TooLarge(f"this is nested deeper than the limit of {limits.NESTING} levels", place)
 
 
 def too_repetitive(place: Place) -> TooLarge:

@@ -6,13 +6,13 @@ from itertools import product
 from typing import Any
 
 from oddsmith.formats.yaml.cells import NORMAL_KEYS
-from oddsmith.formats.yaml.declarations import bin_names, imply_yes_no
+from oddsmith.formats.yaml.declarations import imply_yes_no
 from oddsmith.formats.yaml.keys import quote, quote_list, quote_whole, write_key, write_states
 from oddsmith.formats.yaml.reader import SECTIONS
 from oddsmith.model.laws import Counts, Gate, Normal, Payoffs, Rule
 from oddsmith.model.model import Model
 from oddsmith.model.names import YES_NO, yes_state
-from oddsmith.model.nodes import Node
+from oddsmith.model.nodes import Node, bin_names
 from oddsmith.model.numbers import Number, plain_number, read_number
 from oddsmith.model.rows import REST, Cell, Rows
 from oddsmith.model.scenarios import Parameter, Scenario
@@ -134,8 +134,7 @@ def _keyed(rows: Rows, lines: Sequence[Any], parents: Sequence[Node]) -> Any:
     keys: Iterator[str] = (write_key(row.key, parents) for row in rows.written)
     if not rows.written:
         keys = map(", ".join, product(*([quote(s) for s in parent.states] for parent in parents)))
-        if rows.layout is not None:
-            lines = [lines[row] for row in rows.layout.ravel().tolist()]
+        lines = [lines[row] for row in rows.serving.ravel().tolist()]
     return dict(zip(keys, lines))
 
 

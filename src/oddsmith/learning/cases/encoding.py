@@ -1,7 +1,7 @@
 """Cells as a model's states and measurements, and back."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from oddsmith.arrays import Ints
 from oddsmith.errors import ArgumentError, DataError
-from oddsmith.inference.cases import BLANK, Cases
+from oddsmith.inference.cases import BLANK, Cases, code_type
 from oddsmith.learning.cases.chunks import Chunk
 from oddsmith.learning.cases.codes import codes_of, enum_of
 from oddsmith.learning.cases.reading import Data
@@ -76,10 +76,6 @@ class Encoder:
         return Cases(chunk.count, columns)
 
 
-def read_cases(data: Data, model: Model) -> Iterator[Cases]:
-    return map(Encoder.matching(model, data), data.chunks())
-
-
 def decode(cases: Cases, nodes: Iterable[Node]) -> pl.DataFrame:
     """Cases as a frame, with an Enum of its states for each discrete node."""
     return pl.DataFrame([named(node, cases.columns[node.name]) for node in nodes])
@@ -91,17 +87,15 @@ def named(node: Node, values: NDArray[Any]) -> pl.Series:
     return enum_of(node.name, node.states, values)
 
 
-def _small(node: Node) -> type[np.signedinteger[Any]]:
-    return np.int8 if len(node.states) < 2**7 else np.int32
-
-
 def _looked_up(cells: pl.Series, node: Node) -> NDArray[Any] | None:
     """The states of a column that is coded already. With None, it must be read cell by cell."""
     if (node.bins and cells.dtype != pl.Enum) or not (coded := codes_of(cells)):
         return None
     spellings, codes = coded
     exact = names_of(node.states).exact
-    states = np.array([*(exact.get(text, BLANK) for text in spellings), BLANK], _small(node))
+    states = np.array(
+        [*(exact.get(text, BLANK) for text in spellings), BLANK], code_type(node.states)
+    )
     if (others := states[:-1] == BLANK).any():
         for code in np.flatnonzero(others & (np.bincount(codes, minlength=len(states))[:-1] > 0)):
             if node.bins:  # what a number means may depend on the rest of its column
@@ -140,7 +134,7 @@ def _position(states: tuple[str, ...], column: str, coded: bool) -> pl.Expr:
 
 def _states(chunk: Chunk, column: str, node: Node, exact: pl.Series | None) -> NDArray[Any]:
     if exact is None:
-        return _binned(chunk, column, node).astype(_small(node))
+        return _binned(chunk, column, node).astype(code_type(node.states))
     cells, states = chunk.cells(column), exact.to_numpy()
     if np.count_nonzero(states < 0) == cells.null_count():
         return states

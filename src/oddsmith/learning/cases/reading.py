@@ -19,6 +19,7 @@ import numpy as np
 import polars as pl
 
 from oddsmith.errors import DataError, FileError, Place, Source
+from oddsmith.formats.files import reason_of
 from oddsmith.learning.cases.chunks import Chunk
 from oddsmith.learning.cases.delimited import Delimited
 from oddsmith.learning.cases.frames import FRAME, to_polars
@@ -215,8 +216,7 @@ def _reading(name: str) -> Iterator[None]:
         fault = f"cannot read `{name}`: it is not in one encoding throughout"
         raise DataError(fault, help="save the file as UTF-8") from error
     except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
-        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise FileError(f"cannot read `{name}`: {reason[:1].lower()}{reason[1:]}") from error
+        raise FileError(f"cannot read `{name}`: {reason_of(error)}") from error
 
 
 def _without_empty_rows(chunks: Iterator[Chunk], keep: bool, table: Table) -> Iterator[Chunk]:

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.formats.yaml.declarations import bin_names
 from oddsmith.learning.columns.survey import Sketch
-from oddsmith.model.nodes import Node
+from oddsmith.model.nodes import Node, bin_names
 
 _SLACK = 0.1  # the share of a bin's cases that may move next door for the sake of a rounder edge
 

@@ -12,7 +12,7 @@ from oddsmith.errors import DataError
 from oddsmith.learning.columns.survey import NUMBER_LIKE, Profile, Sketch
 from oddsmith.learning.fitting.statistics import LARGEST
 from oddsmith.model.laws import Normal
-from oddsmith.model.names import YES_NO, fold, listed
+from oddsmith.model.names import YES_NO, fold, listed, without_point
 from oddsmith.model.nodes import Node
 from oddsmith.model.numbers import plain_number
 from oddsmith.model.rows import Rows
@@ -112,7 +112,7 @@ def _tidy(spelling: str) -> str:
     """`1.0` and `1,0` are `1`, and `0,5` is `0.5`; but `010` and `1,000` are only themselves."""
     if re.fullmatch(r"-?(\d+,(\d\d?|\d{4,})|0,\d+)", spelling):
         spelling = spelling.replace(",", ".")
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", spelling)
+    return without_point(spelling)
 
 
 def _discrete(name: str, groups: list[list[str]]) -> Column:

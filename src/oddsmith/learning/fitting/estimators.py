@@ -15,7 +15,7 @@ from oddsmith.learning.fitting.statistics import law_of, pooled, ratio
 from oddsmith.model.binding import listed_rows
 from oddsmith.model.laws import Counts, Gate, Law, Normal, Table
 from oddsmith.model.nodes import Node
-from oddsmith.model.numbers import Number
+from oddsmith.model.numbers import Number, exact_text
 from oddsmith.model.rows import REST, Cell, Row, Rows
 
 Method = Literal["mean", "map", "mle"]
@@ -40,7 +40,7 @@ def working_law(node: Node, shape: tuple[int, ...]) -> Law:
     law = node.law
     if law is None:
         return Table(Rows.of(np.full((*shape, len(node.states)), 1 / len(node.states))))
-    values = _normalised(law.concentrations) if isinstance(law, Counts) else law.rows.values
+    values = law.means if isinstance(law, Counts) else law.rows.values
     return _with_values(law, values)
 
 
@@ -223,7 +223,7 @@ def _rounded(values: Floats, digits: int) -> Floats:
 
 
 def _number(value: float) -> Number:
-    return Number(repr(value).removesuffix(".0"), value)
+    return Number(exact_text(value), value)
 
 
 def _rewritten(law: Law, values: Floats) -> Rows:

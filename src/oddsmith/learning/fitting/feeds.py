@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from numpy.typing import NDArray
@@ -75,16 +76,9 @@ class Streamed:
         return self.pool.client is None
 
     def map(self, function: Callable[[Piece], Outcome]) -> Iterator[Outcome]:
-        return self.pool.map(_Encoded(self.encoder, function), self.data)
+        return self.pool.map(partial(_encoded, self.encoder, function), self.data)
 
 
-@dataclass(frozen=True)
-class _Encoded:
-    encoder: Encoder
-    function: Callable[[Piece], Any]
-
-    def __call__(self, chunk: Chunk) -> Any:
-        columns = dict(self.encoder(chunk).columns)
-        return self.function(
-            Piece(columns, chunk.rows, chunk.source, chunk.progress, chunk.skipped)
-        )
+def _encoded(encoder: Encoder, function: Callable[[Piece], Outcome], chunk: Chunk) -> Outcome:
+    columns = dict(encoder(chunk).columns)
+    return function(Piece(columns, chunk.rows, chunk.source, chunk.progress, chunk.skipped))

@@ -21,7 +21,7 @@ from oddsmith.learning.fitting.feeds import Feed
 from oddsmith.learning.fitting.likelihood import Likelihood
 from oddsmith.learning.fitting.sifting import Sifted, Sifter
 from oddsmith.learning.fitting.statistics import Statistics
-from oddsmith.model.binding import mentioned, row_name
+from oddsmith.model.binding import as_uniform, mentioned, row_name
 from oddsmith.model.laws import Counts, Normal, Rule
 from oddsmith.model.model import Model
 from oddsmith.model.names import listed
@@ -143,7 +143,7 @@ class Fitter:
 
 def _working(model: Model) -> Model:
     """The chance nodes with plain numbers, and each decision as a fair draw with no parents."""
-    nodes = [replace(model.nodes[name], kind="chance", parents=()) for name in model.decisions]
+    nodes = [as_uniform(model.nodes[name]) for name in model.decisions]
     nodes += [model.nodes[name] for name in model.chance]
     for position, node in enumerate(nodes):
         shape = shape_of(node, model.nodes)

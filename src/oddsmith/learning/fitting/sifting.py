@@ -6,9 +6,9 @@ if such a node is blank, or is a gate, whose proposals are never seen. Any other
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from math import prod
-from operator import and_
+from operator import and_, or_
 from typing import Any
 
 import numpy as np
@@ -76,7 +76,7 @@ class Sifter:
 
     def sift(self, feed: Feed, progress: Callable[[float], None] | None) -> Sifted:
         total = Sifted()
-        for sifted in feed.map(self._holding if feed.is_local else self):
+        for sifted in feed.map(partial(self, hold=feed.is_local)):
             total.include(sifted, self.model)
             if progress:
                 progress(sifted.progress)
@@ -84,9 +84,6 @@ class Sifter:
 
     def open_feed(self, feed: Feed, sifted: Sifted) -> Feed:
         return _Reopened(feed, self) if sifted.held is None else Held(sifted.held)
-
-    def _holding(self, piece: Piece) -> Sifted:
-        return self(piece, hold=True)
 
     def __call__(self, piece: Piece, hold: bool = False) -> Sifted:
         view = _View(self, piece)
@@ -128,15 +125,13 @@ class _View:
     def __init__(self, sifter: Sifter, piece: Piece) -> None:
         model, nowhere = sifter.model, np.zeros(len(piece.rows), dtype=bool)
         self.piece = replace(piece, columns=dict(piece.columns))
-        self.known = dict.fromkeys(model.nodes, nowhere) | {
-            name: column != BLANK if model.nodes[name].states else ~np.isnan(column)
-            for name, column in piece.columns.items()
-        }
+        known = {name: piece.cases.known(name) for name in piece.columns}
+        self.known = dict.fromkeys(model.nodes, nowhere) | known
         self.bears = dict(self.known)
-        self.used = _any(self.known.values(), nowhere)
+        self.used = reduce(or_, self.known.values(), nowhere)
         for name in reversed(model.order):
             below = (self.bears[child] for child in model.children[name])
-            self.bears[name] = _any(below, self.known[name])
+            self.bears[name] = reduce(or_, below, self.known[name])
         self.open = nowhere
         for name in model.order:
             node = model.nodes[name]
@@ -156,8 +151,7 @@ class _View:
     def statistics(self, node: Node, keep: Bools) -> Floats:
         rows = law_of(node).rows
         if not node.states:
-            settings = self._positions(node.parents, rows.shape, keep).astype(np.intp)
-            served = settings if rows.layout is None else rows.layout.ravel()[settings]
+            served = rows.serving.ravel()[self._positions(node.parents, rows.shape, keep)]
             return moments(self.piece.columns[node.name][keep], served, len(rows.values))
         shape = (*rows.shape, len(node.states))
         cells = self._positions((*node.parents, node.name), shape, keep)
@@ -181,7 +175,7 @@ class _View:
         name, rows = node.name, law_of(node).rows
         if not node.states or isinstance(node.law, Gate) or (rows.values.max(axis=1) < 1).any():
             return
-        lacking = _any((~self.known[parent] for parent in node.parents), self.known[name])
+        lacking = reduce(or_, (~self.known[parent] for parent in node.parents), self.known[name])
         if (wanted := self.bears[name] & ~lacking).any():
             outcomes: Ints = rows.full.argmax(axis=-1).ravel()
             column = self.piece.columns.get(name, np.full(len(wanted), BLANK)).astype(np.int32)
@@ -206,20 +200,9 @@ class _Reopened:
         return self.feed.is_local
 
     def map(self, function: Callable[[Piece], Any]) -> Any:
-        return self.feed.map(_OnOpenRows(self.sifter, function))
+        return self.feed.map(partial(_on_open_rows, self.sifter, function))
 
 
-@dataclass(frozen=True)
-class _OnOpenRows:
-    sifter: Sifter
-    function: Callable[[Piece], Any]
-
-    def __call__(self, piece: Piece) -> Any:
-        view = _View(self.sifter, piece)
-        return self.function(view.piece.where(view.open))
-
-
-def _any(masks: Iterable[Bools], start: Bools) -> Bools:
-    for mask in masks:
-        start = start | mask
-    return start
+def _on_open_rows(sifter: Sifter, function: Callable[[Piece], Any], piece: Piece) -> Any:
+    view = _View(sifter, piece)
+    return function(view.piece.where(view.open))

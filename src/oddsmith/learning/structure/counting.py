@@ -9,10 +9,10 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from oddsmith.arrays import Floats
+from oddsmith.engine.compiled import compiled
 from oddsmith.learning.fitting.statistics import flat_positions
 
 Codes = NDArray[Any]  # (columns, rows) of state positions, with -1 for a blank
@@ -60,7 +60,7 @@ class Counter:
         return cells, prod(shape)
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _compress(codes: Any, usual: Any, starts: Any, blanks: Any, slots: Any) -> Any:
     ends, end = np.zeros(codes.shape[1] + 1, np.uint64), 0
     for row in range(codes.shape[1]):
@@ -72,7 +72,7 @@ def _compress(codes: Any, usual: Any, starts: Any, blanks: Any, slots: Any) -> A
     return ends
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _cross(cells: Any, ends: Any, slots: Any, crossed: Any) -> Any:
     """Fill in `crossed` but for its commonest cell, and return the number of rows in each."""
     totals = np.zeros(len(crossed), np.int32)

@@ -6,13 +6,12 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from oddsmith.arrays import Bools, Ints
+from oddsmith.engine.compiled import compiled
 from oddsmith.errors import ArgumentError
-from oddsmith.inference.beliefs import names_given
 from oddsmith.learning.structure.scores import Parents
-from oddsmith.model.names import Names
+from oddsmith.model.names import Names, several
 
 Arc = str | Sequence[str]  # "a->b", or ("a", "b")
 Structure = tuple[Parents, ...]
@@ -98,7 +97,7 @@ class Graph:
         _trace(order, stale, self.arcs, self.above, self.far_above, self._ancestors)
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _trace(order: Any, stale: Any, arcs: Any, above: Any, far_above: Any, ancestors: Any) -> None:
     """Work out each stale node's ancestors from its parents'. A change makes its children stale."""
     size = len(arcs)
@@ -126,7 +125,7 @@ def _structure(arcs: Bools) -> Structure:
 def _matrix(arcs: Iterable[object], names: Sequence[str]) -> Bools:
     matrix, known = np.zeros((len(names), len(names)), dtype=bool), Names(names)
     for arc in arcs:
-        parts = arc.split("->") if isinstance(arc, str) else names_given(arc)
+        parts = arc.split("->") if isinstance(arc, str) else several(arc)
         ends = [str(end).strip() for end in parts]
         if len(ends) != 2:
             remedy = "write it as 'cause->effect', in quotes, since a shell takes > for itself"

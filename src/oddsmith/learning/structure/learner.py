@@ -178,11 +178,8 @@ def _check_sizes(structure: Structure, sizes: Sequence[int], names: Sequence[str
 
 def _parents_first(nodes: Mapping[str, Node]) -> Model:
     """In the columns' order, but with each node below its parents, as a person would write it."""
-    model = Model(nodes.values())
-    depth: dict[str, int] = {}
-    for name in model.order:
-        depth[name] = max((depth[parent] + 1 for parent in model.parents[name]), default=0)
-    return Model(sorted(nodes.values(), key=lambda node: depth[node.name]))
+    depths = Model(nodes.values()).depths
+    return Model(sorted(nodes.values(), key=lambda node: depths[node.name]))
 
 
 def _free_parameters(node: Node) -> int:

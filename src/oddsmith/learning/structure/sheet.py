@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith import limits
 from oddsmith.arrays import Bools
 from oddsmith.errors import DataError, TooLarge
-from oddsmith.inference.cases import BLANK
+from oddsmith.inference.cases import BLANK, code_type
 from oddsmith.learning.cases.encoding import Encoder
 from oddsmith.learning.cases.reading import CHUNK_ROWS, Data
 from oddsmith.learning.cluster import Workers
@@ -39,8 +39,9 @@ class Sheet:
         for name, node in nodes.items():
             if node.bins:
                 states = np.searchsorted(node.bins[1:-1], columns[name], side="right")
-                small = np.int8 if len(node.states) < 2**7 else np.int32
-                columns[name] = np.where(self.known(name), states, BLANK).astype(small)
+                columns[name] = np.where(self.known(name), states, BLANK).astype(
+                    code_type(node.states)
+                )
         return replace(self.cases, columns=columns)
 
 

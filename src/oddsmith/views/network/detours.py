@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from oddsmith.arrays import Bools, Floats
 
 _SWINGS = (0, 60, -60, 120, -120, 190, -190, 270, -270)  # of a control point, off the straight line
 _BENDS = np.array([(first, second) for first in _SWINGS for second in _SWINGS], float)
@@ -84,6 +84,6 @@ def _trimmed(curve: Floats, parent: Floats, child: Floats) -> Floats:
     return np.vstack([part, tip])
 
 
-def _within(points: Floats, box: Floats) -> NDArray[np.bool_]:
-    inside: NDArray[np.bool_] = ((points >= box[0]) & (points <= box[1])).all(axis=1)
+def _within(points: Floats, box: Floats) -> Bools:
+    inside: Bools = ((points >= box[0]) & (points <= box[1])).all(axis=1)
     return inside

@@ -10,6 +10,7 @@ import numpy as np
 
 from oddsmith import limits
 from oddsmith.errors import TooLarge, needs_extra
+from oddsmith.inference.memo import kept
 from oddsmith.model.model import Model
 from oddsmith.views.network.cards import Card, card_of
 from oddsmith.views.network.detours import detours
@@ -61,15 +62,13 @@ class Layout:
 def lay_out(model: Model, names: Sequence[str] | None = None, compact: bool = False) -> Layout:
     """Keep the model's own positions, if all have one. Otherwise put causes above effects,
     unless that makes the arcs too long to follow."""
-    shown = tuple(model.nodes if names is None else names)
-    key = ("layout", shown, compact)
-    if key not in model.memo:
-        arcs = arcs_among(model, shown)
-        _check_size(len(shown), len(arcs))
-        cards = {name: card_of(model.nodes[name], compact) for name in shown}
-        model.memo[key] = _best(model, cards, arcs)
-    layout: Layout = model.memo[key]
-    return layout
+    return kept(model, _layout, tuple(model.nodes if names is None else names), compact, cells=0)
+
+
+def _layout(model: Model, names: Sequence[str], compact: bool) -> Layout:
+    arcs = arcs_among(model, names)
+    _check_size(len(names), len(arcs))
+    return _best(model, {name: card_of(model.nodes[name], compact) for name in names}, arcs)
 
 
 def arcs_among(model: Model, names: Sequence[str]) -> list[tuple[str, str]]:
@@ -149,9 +148,7 @@ def _bent(layout: Layout, arcs: Arcs) -> list[Arc]:
 
 def _tangle(model: Model, arcs: Arcs) -> int:
     """The work of layering: in each gap between layers, some for each arc and for each pair."""
-    depth: dict[str, int] = {}
-    for name in model.order:
-        depth[name] = 1 + max((depth[parent] for parent in model.parents[name]), default=0)
+    depth = model.depths
     starts = np.zeros(max(depth.values()) + 1, int)  # less the ends
     for parent, child in arcs:
         starts[depth[parent]] += 1

@@ -11,7 +11,7 @@ from oddsmith.inference.beliefs import Beliefs
 from oddsmith.views.plots import house
 from oddsmith.views.plots.rendering import NothingToPlot
 from oddsmith.views.plots.sampling import plot_progress
-from oddsmith.views.wording import amount, assignments, counted, percents
+from oddsmith.views.wording import amount, assignments, counted, level, percents
 
 _MOST_ROWS = 50
 _FEWEST_STATES = 8  # that a node keeps when there are too many to show
@@ -93,7 +93,7 @@ def _bars(beliefs: Beliefs, rows: list[Row], every: int, noun: str) -> Figure:
         key["prior"] = house.ticks(axes, [row.prior for row in rows], house.ORANGE, 12)
     if beliefs.intervals and not beliefs.joint:
         lows, highs = zip(*(row.bounds for row in rows))
-        label = f"{100 * beliefs.intervals.level:g}% interval"
+        label = f"{level(beliefs.intervals.level)} interval"
         key[label] = axes.hlines(places, lows, highs, house.INK, linewidth=1.5)
     axes.set(xlim=(0, 1 if max(chances) > 0.3 else None), xlabel="probability")
     house.as_percents(axes.xaxis)

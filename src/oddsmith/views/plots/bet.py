@@ -7,8 +7,7 @@ from oddsmith.decision.bets.verdict import Bet
 from oddsmith.views.plots import house
 from oddsmith.views.plots.densities import outline
 from oddsmith.views.results.bet import describe
-from oddsmith.views.risk import unsure
-from oddsmith.views.wording import amount, counted, percent
+from oddsmith.views.wording import amount, counted, percent, unsure
 
 
 def plot(bet: Bet) -> Figure:

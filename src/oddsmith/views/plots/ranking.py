@@ -6,7 +6,7 @@ from oddsmith.learning.ranking import Ranking
 from oddsmith.views.network.text import shortened
 from oddsmith.views.plots import house
 from oddsmith.views.plots.rendering import NothingToPlot
-from oddsmith.views.wording import counted
+from oddsmith.views.wording import counted, level
 
 _USUAL_ROWS, _MOST_ROWS = 30, 100
 _ROOM = 200.0
@@ -17,7 +17,7 @@ def plot(ranking: Ranking) -> Figure:
     if not items:
         raise NothingToPlot("there are no items to plot")
     part = f"The best {len(items)} of " * (len(items) < ranking.count)
-    bound = f"the {100 * ranking.quantile:.10g}% quantile of each rate"
+    bound = f"the {level(ranking.quantile)} quantile of each rate"
     axes = house.row_chart(
         f"{part}{counted(ranking.count, 'item')}, by {bound}",
         ["A short record gives a wide interval. The figures are successes : failures."],

@@ -6,8 +6,7 @@ from matplotlib.figure import Figure
 from oddsmith.learning.rates import Rate, Step
 from oddsmith.views.plots import house
 from oddsmith.views.plots.densities import outline
-from oddsmith.views.risk import unsure
-from oddsmith.views.wording import amount
+from oddsmith.views.wording import amount, level, unsure
 
 _BASE, _RISE = 0.35, 0.85  # of a curve, in rows
 
@@ -34,7 +33,7 @@ def plot(rate: Rate) -> Figure:
         (mean,) = axes.plot(step.mean, base, "o", color=house.INK, markersize=4.5)
     axes.set(xlim=limits, xlabel="the true rate")
     house.as_percents(axes.xaxis)
-    house.legend(axes, key | {f"mean, {100 * rate.level:.10g}% interval": (span, mean)})
+    house.legend(axes, key | {f"mean, {level(rate.level)} interval": (span, mean)})
     return house.figure_of(axes)
 
 

@@ -8,9 +8,9 @@ from oddsmith.api.observations import next_observation
 from oddsmith.api.queries import query
 from oddsmith.api.sensitivities import sensitivity
 from oddsmith.api.snapshots import Snapshot
-from oddsmith.decision.quantities import Amount
 from oddsmith.inference.explanation import Explanation
 from oddsmith.model.evidence import Assignments
+from oddsmith.model.quantities import Amount
 from oddsmith.views.circumstances import policy_caveats
 from oddsmith.views.document import Block, Grid, Paragraph, Span
 from oddsmith.views.odds import belief

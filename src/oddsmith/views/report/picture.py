@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from html import escape
-from itertools import islice
 
 from oddsmith.api.snapshots import Snapshot, snapshot
 from oddsmith.errors import TooLarge
+from oddsmith.model.graph import nearest_first
 from oddsmith.model.model import Model
 from oddsmith.views.network.layout import lay_out
 from oddsmith.views.network.scene import Scene, scene_of
@@ -27,7 +27,7 @@ def shot_of(question: Question) -> Snapshot:
 
 def picture(shot: Snapshot, model: Model, centre: Iterable[str]) -> tuple[str, list[str]]:
     """A figure of the nodes that are nearest to `centre`, and their names."""
-    nearest = list(islice(_outwards(model, centre), _MOST_NODES))
+    nearest = _outwards(model, centre)[:_MOST_NODES]
     whole = len(model.nodes) == len(nearest)
     counts = [len(nearest)] * whole + [n for n in _FEWER if n < len(nearest)]
     for count in counts:
@@ -43,16 +43,10 @@ def _fits(scene: Scene) -> bool:
     return scene.width <= _WIDEST and scene.height <= _TALLEST
 
 
-def _outwards(model: Model, centre: Iterable[str]) -> Iterator[str]:
+def _outwards(model: Model, centre: Iterable[str]) -> list[str]:
     """Every node, by the fewest arcs from the centre."""
-    queue = list(dict.fromkeys(centre))
-    seen = set(queue)
-    for name in queue:
-        yield name
-        fresh = [n for n in (*model.parents[name], *model.children[name]) if n not in seen]
-        seen.update(fresh)
-        queue += fresh
-    yield from (name for name in model.nodes if name not in seen)
+    linked = nearest_first(centre, lambda name: (*model.parents[name], *model.children[name]))
+    return list(dict.fromkeys([*linked, *model.nodes]))
 
 
 def _caption(shot: Snapshot, model: Model, count: int, centre: str) -> Iterator[str]:

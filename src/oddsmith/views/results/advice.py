@@ -7,8 +7,16 @@ from oddsmith.decision.advice import MOST_PROFILED, Advice, Doubt, Option
 from oddsmith.decision.rules import Rule
 from oddsmith.model.names import listed
 from oddsmith.views.document import Block, Cell, Grid, Heading, Paragraph, Span
-from oddsmith.views.risk import describe_risk, unsure
-from oddsmith.views.wording import amount, assignments, counted, left_out, percent, situation
+from oddsmith.views.risk import describe_risk
+from oddsmith.views.wording import (
+    amount,
+    assignments,
+    counted,
+    left_out,
+    percent,
+    situation,
+    unsure,
+)
 
 _MOST_RULES = 16  # of one decision
 _MOST_DECISIONS = 12

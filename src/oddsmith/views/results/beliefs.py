@@ -1,12 +1,12 @@
 """Posteriors: a bar for each state, with the prior beside it."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from oddsmith.inference.beliefs import Beliefs, Setting
 from oddsmith.views.circumstances import circumstances
 from oddsmith.views.document import Bar, Block, Cell, Grid, Heading, Paragraph, Span
-from oddsmith.views.wording import amount, percent, percents, tiny
+from oddsmith.views.odds import chance
+from oddsmith.views.wording import amount, level, percent, percents
 
 
 def describe(beliefs: Beliefs) -> Iterator[Block]:
@@ -28,7 +28,7 @@ def _posteriors(beliefs: Beliefs) -> Grid:
     sampling, intervals, priors = beliefs.sampling, beliefs.intervals, beliefs.priors
     header = ["", "", "posterior" if beliefs.evidence or beliefs.do else "probability", ""]
     header += ["standard error"] if sampling else []
-    header += [f"{intervals.level * 100:g}% interval"] if intervals else []
+    header += [f"{level(intervals.level)} interval"] if intervals else []
     header += ["prior"] if priors else []
     rows = []
     for node, posterior in beliefs.posteriors.items():
@@ -80,9 +80,8 @@ def _remarks(beliefs: Beliefs) -> Iterator[str]:
     if beliefs.evidence and beliefs.weighted:
         yield f"The log likelihood of the evidence is {beliefs.log_evidence:.6g}."
     elif beliefs.evidence:
-        log = min(beliefs.log_evidence, 0.0)
-        chance = percent(math.exp(log)) if log > -15 else tiny(log)
-        yield f"The evidence had a probability of {'about ' * bool(beliefs.sampling)}{chance}."
+        shown = chance(beliefs.log_evidence)
+        yield f"The evidence had a probability of {'about ' * bool(beliefs.sampling)}{shown}."
     if beliefs.sampling:
         drawn, worth = beliefs.sampling.samples, beliefs.sampling.effective_samples
         yield f"Estimated from {drawn:,} samples, worth {worth:,.0f} independent ones."

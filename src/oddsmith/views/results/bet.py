@@ -6,9 +6,9 @@ from oddsmith.decision.bets.verdict import Bet
 from oddsmith.model.names import listed
 from oddsmith.views.circumstances import circumstances
 from oddsmith.views.document import Block, Cell, Grid, Heading, Paragraph, Span
-from oddsmith.views.risk import describe_risk, unsure
+from oddsmith.views.risk import describe_risk
 from oddsmith.views.stakes import STYLES, all_odds, change, kelly_grid, kelly_line
-from oddsmith.views.wording import amount, counted, percent
+from oddsmith.views.wording import amount, counted, level, percent, unsure
 
 _VERDICTS = {"take": "Take it", "decline": "Decline it", "indifferent": "Indifferent"}
 
@@ -67,7 +67,7 @@ def _doubt(bet: Bet) -> Iterator[Block]:
         f"{on}After {amount(bet.seen[0])} of {amount(bet.seen[1])}",
         f" and a {bet.prior} prior" if bet.prior else "",
         f", the true chance is {unsure(bet.interval[0])} to {unsure(bet.interval[1])} "
-        f"({100 * bet.level:.10g}% interval). The chance that the bet really favours you is ",
+        f"({level(bet.level)} interval). The chance that the bet really favours you is ",
         Span(unsure(bet.chance_favourable, bet.chance_unfavourable), "strong"),
         ".",
     )

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from oddsmith.learning.fitting.fitter import Fit
 from oddsmith.model.names import listed
 from oddsmith.views.document import Block, Paragraph, Span
-from oddsmith.views.fitting import describe_em, describe_notes, describe_prior_only
-from oddsmith.views.wording import amount, counted
+from oddsmith.views.fitting import describe_em, describe_prior_only
+from oddsmith.views.wording import amount, counted, describe_notes, written
 
 _METHODS = {"mean": "the posterior mean", "map": "MAP", "mle": "maximum likelihood"}
 
@@ -16,7 +16,7 @@ def describe(result: Fit) -> Iterator[Block]:
         f"Fitted {counted(len(result.fitted), 'table')} to ",
         Span(counted(result.rows_used, "row"), "strong"),
         f" by {_METHODS[result.method]}. The log-likelihood is {amount(result.log_likelihood)}.",
-        f" Wrote {result.output}." if result.output else "",
+        written(result.output),
     )
     facts = {
         f"Hidden, with no values in the data: {listed(result.hidden)}. ": result.hidden,

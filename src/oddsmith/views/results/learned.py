@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from oddsmith.learning.structure.learner import Learned, Validation
 from oddsmith.model.names import listed
 from oddsmith.views.document import Block, Grid, Heading, Paragraph, Span
-from oddsmith.views.fitting import describe_em, describe_notes
+from oddsmith.views.fitting import describe_em
 from oddsmith.views.quality import describe_quality
-from oddsmith.views.wording import amount, counted, percent
+from oddsmith.views.wording import amount, counted, describe_notes, percent, written
 
 _METHODS = {
     "hill-climbing": "hill climbing",
@@ -26,7 +26,7 @@ def describe(result: Learned) -> Iterator[Block]:
         f" among {counted(len(result.model.nodes), 'node')}",
         f" from {counted(result.rows_used, 'row')}",
         f" by {_METHODS[result.method]}. {_CRITERIA[result.criterion]} is {amount(result.score)}.",
-        f" Wrote {result.output}." if result.output else "",
+        written(result.output),
     )
     if result.arcs and len(result.model.nodes) <= _MOST_NODES:
         rows = [[name, ", ".join(parents)] for name, parents in result.model.parents.items()]

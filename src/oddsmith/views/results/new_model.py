@@ -9,7 +9,7 @@ from oddsmith.views.document import Block, Paragraph, Span, Verbatim
 
 def describe(result: NewModel) -> Iterator[Block]:
     beside = f", which points editors to {result.schema}" if result.schema else ""
-    yield Paragraph("Wrote ", Span(result.file, "strong"), f"{beside}. Edit it, then try:")
+    yield Paragraph("Wrote ", Span(result.output, "strong"), f"{beside}. Edit it, then try:")
     yield Verbatim(
-        "\n".join(f"  oddsmith {c} {shlex.quote(result.file)}" for c in ("check", "query"))
+        "\n".join(f"  oddsmith {c} {shlex.quote(result.output)}" for c in ("check", "query"))
     )

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from oddsmith.learning.rates import Prediction, Rate
 from oddsmith.views.document import Bar, Block, Grid, Heading, Paragraph, Span
-from oddsmith.views.risk import unsure
-from oddsmith.views.wording import amount, counted, percent
+from oddsmith.views.wording import amount, counted, level, percent, unsure
 
 _MOST_PREDICTED = 20  # trials whose every count is listed
 
 
 def describe(rate: Rate) -> Iterator[Block]:
-    level = f"{100 * rate.level:.10g}%"
+    held = level(rate.level)
     yield Paragraph(
         Span(f"Rate of {rate.outcome}: {unsure(rate.mean)}", "strong"),
         f", after {rate.successes:,} of {rate.trials:,} and a {rate.prior} prior",
@@ -25,7 +24,7 @@ def describe(rate: Rate) -> Iterator[Block]:
         for each in rate.outcomes
         if several or each.outcome == rate.outcome
     ]
-    header = ("", "seen", "max. likelihood", "MAP", "mean", f"{level} interval")
+    header = ("", "seen", "max. likelihood", "MAP", "mean", f"{held} interval")
     yield Grid(header, estimates, "<>>>>>")
     yield Heading("As the data arrive")
     steps = [
@@ -36,15 +35,15 @@ def describe(rate: Rate) -> Iterator[Block]:
         )
         for step in rate.history
     ]
-    yield Grid(("seen", "mean", f"{level} interval", ""), steps, ">>><")
-    yield from _predictive(rate.predictive, level)
+    yield Grid(("seen", "mean", f"{held} interval", ""), steps, ">>><")
+    yield from _predictive(rate.predictive, held)
 
 
-def _predictive(ahead: Prediction, level: str) -> Iterator[Block]:
+def _predictive(ahead: Prediction, held: str) -> Iterator[Block]:
     low, high = ahead.interval
     yield Heading(
         f"In the next {counted(ahead.trials, 'trial')}: {amount(ahead.mean)} on average, "
-        f"and {low:,} to {high:,} with a chance of at least {level}"
+        f"and {low:,} to {high:,} with a chance of at least {held}"
     )
     if ahead.trials <= _MOST_PREDICTED:
         chances = enumerate(ahead.probabilities.tolist())

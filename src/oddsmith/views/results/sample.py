@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from oddsmith.api.sampling import Sample
 from oddsmith.views.circumstances import policy_caveats
 from oddsmith.views.document import Block, Paragraph, Span
-from oddsmith.views.wording import counted, situation
+from oddsmith.views.wording import counted, situation, written
 
 
 def describe(result: Sample) -> Iterator[Block]:
     yield from situation(result.evidence, result.do)
     policy = ", under the best policy" if result.under_policy else ""
-    where = "" if result.output == "-" else f" Wrote {result.output}."
+    where = written(result.output)
     cases = Span(counted(result.rows, "case"), "strong")
     yield Paragraph("Drew ", cases, f" with seed {result.seed}{policy}.{where}")
     yield from policy_caveats(result.under_policy)

@@ -6,13 +6,13 @@ from oddsmith.learning.scoring import Scores
 from oddsmith.model.names import listed
 from oddsmith.views.document import Block, Paragraph, Span
 from oddsmith.views.quality import describe_quality
-from oddsmith.views.wording import amount, counted, situation
+from oddsmith.views.wording import amount, counted, describe_notes, situation, written
 
 
 def describe(result: Scores) -> Iterator[Block]:
     yield from situation(result.evidence, result.do)
     source = f" from {listed(result.observed)}" if result.observed else ""
-    where = f" Wrote {result.output}." if result.output not in (None, "-") else ""
+    where = written(result.output)
     yield Paragraph("Scored ", Span(counted(result.rows, "row"), "strong"), f"{source}.{where}")
     if result.impossible:
         more = ", ..." if result.impossible > len(result.impossible_rows) else "."
@@ -28,9 +28,6 @@ def describe(result: Scores) -> Iterator[Block]:
         rows = "other rows'" if result.impossible else "rows'"
         yield Paragraph(f"The {rows} log-likelihood is {amount(result.log_likelihood)}.")
     yield from describe_quality(result.quality)
-    notes = []
-    if result.unused_columns:
-        notes.append(f"no node is named {listed(result.unused_columns, 'or')}")
-    notes += result.notes
-    if notes:
-        yield Paragraph(Span(f"Note: {'; '.join(notes)}.", "faint"))
+    unused = [f"no node is named {listed(result.unused_columns, 'or')}"]
+    notes = [*unused * bool(result.unused_columns), *result.notes]
+    yield from describe_notes(notes, result.empty_rows)

@@ -8,6 +8,7 @@ from oddsmith.errors import ArgumentError, ModelError
 from oddsmith.model.numbers import read_number
 
 Amount = float | str
+Count = int | str
 Amounts = Amount | Sequence[Amount] | Mapping[Any, Amount]
 
 _LARGEST = 1e100  # so that products of a few of them are still finite
