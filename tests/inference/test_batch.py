@@ -1,6 +1,7 @@
 """Batches and expected counts, on every runner, against enumeration."""
 
 import pickle
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -11,10 +12,13 @@ from oddsmith.inference.batch import Batch
 from oddsmith.inference.cases import BLANK, Cases
 from oddsmith.inference.expectation import expected_counts
 from oddsmith.inference.simulation import simulate
+from oddsmith.model.binding import table_of
 from oddsmith.model.evidence import Situation, situate
 from oddsmith.model.laws import Gate, Normal
+from oddsmith.model.model import Model
+from oddsmith.model.nodes import Node
 from tests.enumeration import enumerate_posteriors, joint_table, random_given, random_model
-from tests.networks import grid, naive_bayes
+from tests.networks import grid, naive_bayes, yes_no
 
 
 @pytest.fixture(params=["dense", "by pattern", "circuit", "slices"])
@@ -26,7 +30,7 @@ def runner(request, monkeypatch):
     monkeypatch.setattr(circuit, "_SECONDS_TO_WRITE", 1e-30)
     monkeypatch.setattr(circuit, "_SECONDS_PER_LANE", 1e-30 if request.param == "circuit" else 1)
     monkeypatch.setattr(slices, "_SECONDS_PER_TERM", 1e-20)
-    monkeypatch.setattr(slices, "_SECONDS_PER_STEP", 1e-20)
+    monkeypatch.setattr(slices, "_SECONDS_PER_FACTOR", 1e-20)
 
 
 def random_cases(rng, model, names, count):
@@ -117,6 +121,55 @@ def test_a_far_measurement_is_not_impossible(runner):
         right = oddsmith.query(model, sex, {"height": height})
         assert found.posteriors[sex][row] == pytest.approx(list(right[sex].values()))
         assert found.log_evidence[row] == pytest.approx(right.log_evidence)
+
+
+def banded_model(rng):
+    """Each row allows a few neighbouring states, as a table made from a formula does."""
+    nodes = []
+    for number in range(6):
+        size = rng.integers(2, 8)
+        parents = [nodes[i] for i in rng.permutation(number)[: rng.integers(4)]]
+        shape = [len(parent.states) for parent in parents]
+        table = rng.random((*shape, size)) + 0.01
+        table *= abs(np.arange(size) - rng.integers(size, size=(*shape, 1))) <= rng.integers(2)
+        law = table_of(table / table.sum(axis=-1, keepdims=True))
+        states = tuple(map(str, range(size)))
+        nodes.append(Node(f"n{number}", states, tuple(parent.name for parent in parents), law))
+    return Model(nodes)
+
+
+@pytest.mark.parametrize("most_terms", [2**22, 12])
+def test_states_that_a_case_rules_out_change_nothing(runner, most_terms, monkeypatch):
+    monkeypatch.setattr(slices, "_MOST_TERMS", most_terms)
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        model = banded_model(rng)
+        [cases] = simulate(Situation(model), 8, seed)
+        for column in cases.columns.values():
+            column[rng.random(8) < 0.5] = BLANK
+            column[0] = 0  # which is most often impossible
+        found = Batch(Situation(model), list(cases.columns), model.chance)(cases)
+        for row in range(cases.count):
+            expected, total = enumerate_posteriors(model, evidence=evidence_of(model, cases, row))
+            assert np.exp(found.log_evidence[row]) == pytest.approx(total, rel=1e-9, abs=0), seed
+            for name in model.chance:
+                right = list(expected[name].values()) if total else np.nan
+                np.testing.assert_allclose(found.posteriors[name][row], right, atol=1e-12)
+
+
+def test_a_batch_answers_what_a_query_fits_in_memory_by_splitting():
+    """Every pair of causes has an effect, so all the effects at once tie all the causes."""
+    causes = [yes_no(f"c{number}", [], 0.3) for number in range(16)]
+    pairs = list(combinations([cause.name for cause in causes], 2))
+    effects = [yes_no(a + b, [a, b], [[1, 1], [1, 0]]) for a, b in pairs]
+    model, targets = Model(causes + effects), [effect.name for effect in effects[1:]]
+    cases = Cases(3, {"c0": np.array([0, BLANK, 0]), "c0c1": np.array([BLANK, 1, 1])})
+    found = Batch(Situation(model), list(cases.columns), targets, memory_limit=10**5)(cases)
+    np.testing.assert_allclose(found.posteriors["c0c2"][:, 0], [1, 0.3, np.nan])
+    np.testing.assert_allclose(found.posteriors["c2c3"][:, 0], [0.51, 0.51, np.nan])
+    np.testing.assert_allclose(np.exp(found.log_evidence), [0.3, 0.49, 0])
+    with pytest.raises(oddsmith.TooLarge):
+        Batch(Situation(model), list(cases.columns), targets, memory_limit=100)(cases)
 
 
 def test_a_network_too_wide_to_plan_is_scored_where_its_rows_are_narrow():

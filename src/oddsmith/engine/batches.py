@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,13 +14,14 @@ from oddsmith.arrays import Codes, Floats, Ints
 from oddsmith.engine.network import Network, plain_weights
 from oddsmith.engine.plan import Plan, best_plan
 from oddsmith.engine.solver import Solver
+from oddsmith.errors import TooLarge
 
 if TYPE_CHECKING:
     from oddsmith.engine.circuit import Circuit
     from oddsmith.engine.slices import Slices
 
 _WORTH_COMPILING = 0.005  # seconds: a smaller job stays dense, and never loads Numba
-_TASK_SECONDS = 0.002  # the least that is worth a thread's while
+_SHORTEST_TASK, _LONGEST_TASK = 0.002, 0.5  # seconds: worth a thread's while, and soon stopped
 _DENSE_CELLS = 2**21  # in a chunk of cases, so that its tensors stay near the processor
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -49,10 +51,14 @@ class Batches:
         self._slices: dict[frozenset[int], Slices] = {}
 
     def each(self, states: Codes, logs: Floats) -> tuple[Floats, Floats]:
-        """A row for each case. An impossible one has minus infinity, and NaN for its posteriors."""
+        """A row for each case. An impossible one has minus infinity, and NaN for its posteriors.
+
+        Cases that need too much memory here are left with a log evidence of NaN.
+        """
         log_evidence, shares = np.full(len(states), np.nan), np.empty((len(states), self.width))
         unpooled = np.empty(0), np.empty((len(states), 0)), np.empty(0, dtype=np.intp)
-        self._run(Work(states, logs, *unpooled, log_evidence, shares))
+        with suppress(TooLarge):
+            self._run(Work(states, logs, *unpooled, log_evidence, shares))
         shares[log_evidence == -np.inf] = np.nan
         return log_evidence, shares
 
@@ -84,19 +90,19 @@ class Batches:
 
     def _compiled(self, states: Codes) -> Iterator[tuple["Circuit | Slices", float]]:
         """The compiled runners that beat the dense one, the best first, with their time a case."""
-        blanks = (states < 0).mean(axis=0)
-        network, plan = self._narrowed(blanks)
-        if not plan or (dense := plan.seconds_each) * len(states) < _WORTH_COMPILING:
+        network, plan = self._narrowed((states < 0).mean(axis=0))
+        dense = plan.seconds_each if plan else np.inf
+        if dense * len(states) < _WORTH_COMPILING:
             return
         from oddsmith.engine.circuit import lower
         from oddsmith.engine.slices import Slices
 
         if (slices := self._slices.get(network.fixed)) is None:
-            slices = Slices(network, plan, self.observed, self.read, self.memory_limit // CORES)
+            slices = Slices(network, self.observed, self.read, self.memory_limit // CORES)
             self._slices = {network.fixed: slices}
-        sliced = slices.seconds(blanks)
+        sliced = slices.seconds(states)
         best = min(dense, sliced)
-        if not self._circuit:
+        if plan and not self._circuit:
             limit = self.memory_limit
             self._circuit = lower(network, self.observed, self.read, limit, best, len(states))
         if self._circuit and (lowered := self._circuit.seconds(batched=True)) < best:
@@ -105,10 +111,9 @@ class Batches:
             yield slices, sliced
 
     def _sweep(self, runner: "Circuit | Slices", seconds: float, work: Work, rows: Ints) -> None:
-        from oddsmith.engine.sweeps import FIRST_OPEN
+        from oddsmith.engine.sweeps import with_open
 
-        start, pooling = runner.start.copy(), len(work.weighing) > 0
-        start[FIRST_OPEN : FIRST_OPEN + len(work.entries)] = work.entries
+        start, pooling = with_open(runner.start, work.entries), len(work.weighing) > 0
 
         def run(part: Ints) -> tuple[Floats, Floats]:
             weights, shift = plain_weights(self.network, work.logs[part])
@@ -120,7 +125,7 @@ class Batches:
 
         # Short tasks keep the cores level, and let Ctrl-C through.
         total = seconds * len(rows)
-        tasks = max(min(int(total / _TASK_SECONDS), 4 * CORES), int(total * 10), 1)
+        tasks = max(min(int(total / _SHORTEST_TASK), 4 * CORES), int(total / _LONGEST_TASK), 1)
         parts = np.array_split(rows, min(tasks, len(rows)))
         with ThreadPoolExecutor(CORES) as pool:
             for part, (logs, shares) in zip(parts, (pool.map if parts[1:] else map)(run, parts)):

@@ -11,7 +11,7 @@ from oddsmith.engine.kernels import stack
 from oddsmith.engine.lowering import ONE, ZERO, lower_step, prune, reads_last
 from oddsmith.engine.network import Network
 from oddsmith.engine.plan import Plan, best_plan
-from oddsmith.engine.sweeps import FIRST_OPEN, sweep_case, sweep_circuit
+from oddsmith.engine.sweeps import FIRST_OPEN, sweep_case, sweep_circuit, with_open
 
 _SECONDS_PER_TERM, _SECONDS_PER_LANE = 2.5e-9, 7e-10
 _SECONDS_TO_WRITE, _BYTES_PER_TERM = 4e-8, 40
@@ -50,10 +50,7 @@ class Circuit:
 
     def case(self, states: Codes, shares: Floats, weights: Floats | None = None) -> float:
         """Fill in the `shares` of one case, and return its log evidence, or NaN if in doubt."""
-        start = self.start
-        if weights is not None:
-            start = start.copy()
-            start[FIRST_OPEN : FIRST_OPEN + len(weights)] = weights
+        start = self.start if weights is None else with_open(self.start, weights)
         return sweep_case(
             self.terms, self.split, start, self.roots, self.indicators, self.reads, states, shares
         )

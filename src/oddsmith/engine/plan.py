@@ -130,6 +130,11 @@ def best_plan(
     return _plan(scopes, sizes, frozenset(), 0, effort)
 
 
+def best_order(scopes: tuple[Scope, ...], sizes: tuple[int, ...]) -> list[int] | None:
+    """The order in which `best_plan` eliminates the variables."""
+    return _order(scopes, sizes, frozenset(), 1.0)
+
+
 def forget_plans() -> None:
     _plan.cache_clear()
     _order.cache_clear()

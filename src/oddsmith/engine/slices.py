@@ -1,90 +1,76 @@
-"""A plan laid out so that each case runs over only the entries that agree with it.
+"""A network laid out so that each case runs over only the entries that agree with it.
 
 With most columns filled in, that is a tiny part of a wide network, wherever the blanks fall.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate, chain
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Codes, Floats, Ints
-from oddsmith.engine.dense import returns
-from oddsmith.engine.lowering import ONE
 from oddsmith.engine.network import Network
-from oddsmith.engine.plan import Plan
-from oddsmith.engine.sweeps import COLUMN, FIRST_AXIS, FIRST_OPEN, SIZE, sweep_slices
+from oddsmith.engine.plan import best_order
+from oddsmith.engine.slicing import sweep_slices
+from oddsmith.engine.sweeps import FIRST_OPEN
+from oddsmith.engine.windows import Layout
 
-_SECONDS_PER_TERM, _SECONDS_PER_STEP = 5e-9, 6e-8
+_SECONDS_PER_TERM, _SECONDS_PER_FACTOR = 5e-9, 1e-7
 _MOST_TERMS, _BYTES_PER_TERM = 2**22, 28
-_PACKED = -1  # in place of a stride: the tensor is a result, packed along the case's blank axes
+_TRIED = 32  # cases, from which the time of the others is told
 
 
 class Slices:
-    """The plan as arrays, with a row for each:
-
-    `steps`: step, with its three tensors, the range of its `axes`, and whether it leads to a read;
-    `axes`: variable of a step, with its column of the cases or -1, its size, whether the result
-    keeps it, and its stride in each operand;
-    `strides`: observed variable of an input, with the tensor, the column and the stride;
-    `origins`: tensor, with its first slot if it is an input.
-    """
+    """It needs no plan, so it serves a network that is too wide to run whole."""
 
     def __init__(
-        self,
-        network: Network,
-        plan: Plan,
-        observed: Sequence[int],
-        read: Sequence[int],
-        memory_limit: int,
+        self, network: Network, observed: Sequence[int], read: Sequence[int], memory_limit: int
     ) -> None:
-        column = {variable: position for position, variable in enumerate(observed)}
-        spans = network.spans(FIRST_OPEN)
-        opened = np.ones(sum(high - low for low, high in spans.values()))
+        opened = np.ones(sum(prod(network.shape(factor)) for factor in network.open_factors))
         self.start = np.concatenate([[0.0, 1.0], opened, *network.tables], axis=None)
-        self.origins = np.full(len(plan.cells), ONE)
-        tables = np.cumsum([FIRST_OPEN + len(opened), *(table.size for table in network.tables)])
-        self.origins[: len(network.scopes)] = [*tables[:-1], *(low for low, _ in spans.values())]
-        layouts = {factor: _strides(network, factor) for factor in range(len(network.scopes))}
-        self.strides = _table(
-            [(t, column[v], s) for t in layouts for v, s in layouts[t].items() if v in column], 3
-        )
-        layouts |= {unit: {} for unit in plan.units}
-        leading = {back.step.result for back in returns(plan, plan.steps, read)}
-        steps, axes = [], list[tuple[int, ...]]()
-        for step in plan.steps:
-            left, right, first = layouts[step.left], layouts[step.right], len(axes)
-            kept = layouts[step.result] = dict.fromkeys(plan.folds[step.result].axes, _PACKED)
-            axes += [
-                (column.get(v, -1), network.sizes[v], v in kept, left.get(v, 0), right.get(v, 0))
-                for v in sorted((*kept, *step.summed))
-            ]
-            steps.append((*step[:3], first, len(axes), step.result in leading))
-        self.steps, self.axes = _table(steps, 6), _table(axes, 5)
-        self.roots = np.array(plan.roots, dtype=np.intp)
-        self.reads = _table([spans[factor] for factor in read], 2)
-        self.most_terms = min(plan.products, _MOST_TERMS, memory_limit // _BYTES_PER_TERM)
+        self.layout = _laid_out(network, observed, read, FIRST_OPEN + len(opened))
+        self.most_terms = min(_MOST_TERMS, memory_limit // _BYTES_PER_TERM)
 
-    def seconds(self, blanks: Floats) -> float:
-        """A rough time for one case, given the share of each column that is blank."""
-        column, size = self.axes[:, COLUMN], self.axes[:, SIZE]
-        lengths = 1 + np.append(blanks, 1.0)[column] * (size - 1)
-        terms = (
-            np.multiply.reduceat(lengths, self.steps[:, FIRST_AXIS]).sum() if len(lengths) else 0.0
-        )
-        terms += np.diff(self.reads).sum() / 4
-        return float(_SECONDS_PER_TERM * terms + _SECONDS_PER_STEP * len(self.steps))
+    def seconds(self, states: Codes) -> float:
+        """A rough time for one of these cases, from the terms of a few."""
+        tried = np.ascontiguousarray(states[:: -(-len(states) // _TRIED)])
+        none, width = np.empty((len(tried), 0)), np.diff(self.layout.reads).sum()
+        found = np.empty(len(tried)), np.empty((len(tried), width))
+        terms = self.sweep(self.start, tried, none, none, np.empty(0, np.intp), *found)
+        each = terms / len(tried) + width / 4
+        return float(_SECONDS_PER_TERM * each + _SECONDS_PER_FACTOR * len(self.layout.factors))
 
-    def sweep(self, start: Floats, states: Codes, *arrays: Any) -> None:
+    def sweep(self, start: Floats, states: Codes, *arrays: Any) -> int:
         """Run from `start`, on the arrays that `sweeps` describes."""
-        fixed = self.steps, self.axes, self.strides, self.origins, start, self.roots, self.reads
-        sweep_slices(*fixed, self.most_terms, states, *arrays)
+        return sweep_slices(self.layout, start, self.most_terms, states, *arrays)
 
 
-def _strides(network: Network, factor: int) -> dict[int, int]:
-    shape = network.shape(factor)
-    return {v: prod(shape[axis + 1 :]) for axis, v in enumerate(network.scopes[factor])}
+def _laid_out(
+    network: Network, observed: Sequence[int], read: Sequence[int], first_table: int
+) -> Layout:
+    best = best_order(network.free_scopes, network.sizes) or ()
+    order = dict.fromkeys(chain(best, *network.scopes))
+    rank, column = ({v: n for n, v in enumerate(some)} for some in (order, observed))
+    spans, wanted = network.spans(FIRST_OPEN), set(read)
+    ends = accumulate((table.size for table in network.tables), initial=first_table)
+    slots = [*ends][:-1] + [low for low, _ in spans.values()]
+    factors, scopes, sparse = list[Sequence[int]](), list[Sequence[int]](), []
+    # Small factors go first, so that a bucket's product grows late.
+    for factor in sorted(range(len(slots)), key=lambda factor: prod(network.shape(factor))):
+        first, shape, scope = len(scopes), network.shape(factor), network.scopes[factor]
+        scopes += sorted((rank[v], prod(shape[axis + 1 :])) for axis, v in enumerate(scope))
+        if factor not in spans and not network.tables[factor].all():
+            sparse.append(len(factors))
+        factors.append((slots[factor], first, len(scopes), factor in wanted))
+    return Layout(
+        _table([(column.get(variable, -1), network.sizes[variable]) for variable in order], 2),
+        _table(factors, 4),
+        _table(scopes, 2),
+        np.array(sparse, dtype=np.intp),
+        _table([spans[factor] for factor in read], 2),
+    )
 
 
 def _table(rows: Sequence[Sequence[int]], width: int) -> Ints:

@@ -1,6 +1,7 @@
 """Posteriors for many cases at once."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 from math import prod
 from typing import NamedTuple
@@ -10,10 +11,12 @@ import numpy as np
 from oddsmith import limits
 from oddsmith.arrays import Floats
 from oddsmith.engine.batches import Batches
+from oddsmith.errors import ImpossibleEvidence
 from oddsmith.inference.cases import Cases
 from oddsmith.inference.columns import Columns
 from oddsmith.inference.encoding import NameScope
-from oddsmith.model.evidence import Situation
+from oddsmith.inference.posteriors import exact
+from oddsmith.model.evidence import Situation, among, observe
 
 
 class Answers(NamedTuple):
@@ -38,6 +41,7 @@ class Batch:
         memory_limit: int = limits.MEMORY,
         scopes: Sequence[NameScope] = (),
     ) -> None:
+        self.situation, self.memory_limit = situation, memory_limit
         self.targets, self.scopes = targets, scopes
         asked = [*((name,) for name in targets), *scopes]
         self.columns = Columns(situation, observed, asked)
@@ -55,7 +59,24 @@ class Batch:
         )
         for rows, states, logs in self.columns.chunks(distinct, self.batches.width):
             log_evidence[rows], shares[rows] = self.batches.each(states, logs)
+        for row in np.flatnonzero(np.isnan(log_evidence)).tolist():
+            log_evidence[row], shares[row] = self._alone(distinct.take(np.array([row])))
         parts = np.split(shares, list(accumulate(map(prod, self.shapes))), axis=1)
         found = [part[which].reshape(-1, *shape) for part, shape in zip(parts, self.shapes)]
         joints = dict(zip(self.scopes, found[len(self.targets) :]))
         return Answers(dict(zip(self.targets, found)), log_evidence[which], joints)
+
+    def _alone(self, case: Cases) -> tuple[float, Floats]:
+        """A query drops what its blanks make idle, and splits its targets, so it may still fit."""
+        nodes, findings = self.situation.model.nodes, list(self.situation.findings)
+        for name in filter(case.known, case.columns):
+            node, value = nodes[name], case.columns[name].item()
+            findings.append(among(node, [value]) if node.states else observe(node, value))
+        situation = replace(self.situation, findings=tuple(findings))
+        try:
+            found = exact(situation, tuple(self.targets), tuple(self.scopes), self.memory_limit)
+        except ImpossibleEvidence:
+            return -np.inf, np.full(self.batches.width, np.nan)
+        shares = [[*found.posteriors[name].values()] for name in self.targets]
+        joints = [found.joints[scope] for scope in self.scopes]
+        return found.log_evidence, np.concatenate([[], *shares, *joints], axis=None)

@@ -1,0 +1,248 @@
+"""The compiled pass that eliminates, for each case, only the variables that it leaves open.
+
+Each variable has a window of states: one if it is observed, and otherwise all but those at either
+end that the case rules out. A variable with one state left is in no tensor, so a well-filled case
+falls apart into a few small products. Their terms are written out, and run as a circuit's are.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Codes, Floats, Ints, Slots
+from oddsmith.engine.compiled import compiled
+from oddsmith.engine.lowering import ONE
+from oddsmith.engine.sweeps import (
+    FIRST_OPEN,
+    TINY,
+    backward,
+    forward,
+    pool,
+    read,
+    seed,
+    underflowed,
+)
+from oddsmith.engine.windows import (
+    END,
+    FIRST,
+    LEADS,
+    LOW,
+    SLOT,
+    STRIDE,
+    VARIABLE,
+    WIDTH,
+    Layout,
+    set_windows,
+)
+
+NEXT = 4  # the last column of `tensors`, whose others are those of a layout's `factors`
+HEAD, TAIL = range(2)
+TERMS, SLOTS = range(2)
+_NONE = -1
+_MOST_AXES = 32  # of a result, since each has two states or more
+_RESCALE_BELOW = 1e-20
+
+
+class _Case(NamedTuple):
+    """Room for one case's work. The tensors are the factors, the number 1, and then the results."""
+
+    windows: Ints
+    buckets: (
+        Ints  # the tensors that wait for each variable, as a list; last, those that are numbers
+    )
+    tensors: Ints
+    axes: Ints  # as a layout's `scopes`, but of the tensors
+    used: Ints  # the terms and the slots in use before each step
+    scales: Floats  # by which each step's result was lifted
+    roots: Ints
+    terms: Slots
+    values: Floats
+    gradients: Floats
+
+
+@compiled
+def sweep_slices(
+    layout: Layout,
+    start: Floats,
+    most_terms: int,
+    states: Codes,
+    weights: Floats,
+    counted: Floats,
+    weighing: Ints,
+    log_evidence: Floats,
+    shares: Floats,
+) -> int:
+    """Returns the number of terms that were run. A case with too many is left in doubt."""
+    case, reads, terms_run = _room(layout, start, most_terms), layout.reads, 0
+    values, gradients, unit = case.values, case.gradients, len(layout.factors)
+    tiny_tables, digits = _rescale(values, 0, len(start))[1], np.empty(len(layout.scopes), np.intp)
+    for row in range(len(states)):
+        tiny = tiny_tables
+        for entry in range(weights.shape[1]):
+            values[FIRST_OPEN + entry] = weights[row, entry]
+            tiny |= 0 < weights[row, entry] < TINY
+        set_windows(layout, values, states, row, case.windows, digits)
+        _cut(layout, case)
+        steps, shift = _eliminate(case, unit, tiny)
+        terms_run += case.used[steps, TERMS]
+        if np.isnan(shift):
+            log_evidence[row] = np.nan
+            continue
+        log_evidence[row] = shift + _go_back(case, reads, unit, steps)
+        if len(weighing):
+            block = counted[row : row + 1], weighing, log_evidence[row : row + 1]
+            pool(reads, values, gradients, 1, *block, shares)
+        else:
+            read(reads, values, gradients, 1, 0, log_evidence, shares, row)
+    return terms_run
+
+
+@compiled
+def _room(layout: Layout, start: Floats, most_terms: int) -> _Case:
+    variables, factors = len(layout.variables), len(layout.factors)
+    steps, slots = factors + variables, len(start) + most_terms
+    case = _Case(
+        np.empty((variables, 2), np.intp),
+        np.empty((variables + 1, 2), np.intp),
+        np.zeros((factors + 1 + steps, 5), np.intp),
+        np.empty((len(layout.scopes) + _MOST_AXES * steps, 2), np.intp),
+        np.zeros((steps + 2, 2), np.intp),
+        np.empty(steps),
+        np.empty(steps, np.intp),
+        np.empty((most_terms, 3), np.uint32),
+        np.empty(slots),
+        np.empty(slots),
+    )
+    for slot in range(len(start)):
+        case.values[slot], case.gradients[slot] = start[slot], 0.0
+    case.used[0, SLOTS] = len(start)
+    return case
+
+
+@compiled
+def _cut(layout: Layout, case: _Case) -> None:
+    """Make each factor a tensor over its open variables."""
+    factors, scopes, tensors, used = layout.factors, layout.scopes, case.tensors, 0
+    for bucket in range(len(case.buckets)):
+        case.buckets[bucket, HEAD] = _NONE
+    for factor in range(len(factors)):
+        slot, tensors[factor, FIRST] = factors[factor, SLOT], used
+        for axis in range(factors[factor, FIRST], factors[factor, END]):
+            variable, stride = scopes[axis, VARIABLE], scopes[axis, STRIDE]
+            slot += case.windows[variable, LOW] * stride
+            case.axes[used, VARIABLE], case.axes[used, STRIDE] = variable, stride
+            used += case.windows[variable, WIDTH] > 1
+        tensors[factor, SLOT], tensors[factor, END] = slot, used
+        tensors[factor, LEADS] = factors[factor, LEADS]
+        _file(case, factor)
+    unit = len(factors)
+    tensors[unit, SLOT], tensors[unit, NEXT] = ONE, _NONE
+    tensors[unit, FIRST] = tensors[unit, END] = used
+
+
+@compiled
+def _file(case: _Case, tensor: int) -> None:
+    """Put a tensor last in the bucket of its first variable."""
+    tensors, buckets, first = case.tensors, case.buckets, case.tensors[tensor, FIRST]
+    bucket = case.axes[first, VARIABLE] if first < tensors[tensor, END] else len(buckets) - 1
+    if buckets[bucket, HEAD] == _NONE:
+        buckets[bucket, HEAD] = tensor
+    else:
+        tensors[buckets[bucket, TAIL], NEXT] = tensor
+    buckets[bucket, TAIL], tensors[tensor, NEXT] = tensor, _NONE
+
+
+@compiled
+def _eliminate(case: _Case, unit: int, tiny: bool) -> tuple[int, float]:
+    """The forward pass. Returns its steps, and the log that it took out: NaN if it gave up."""
+    tensors, used, step, shift = case.tensors, case.used, 0, 0.0
+    for variable in range(len(case.windows)):
+        left = case.buckets[variable, HEAD]
+        if left == _NONE:
+            continue
+        right = unit if tensors[left, NEXT] == _NONE else tensors[left, NEXT]
+        while right != _NONE:
+            result, following = unit + 1 + step, tensors[right, NEXT]
+            if not _write(case, step, left, right, result, variable if following < 0 else _NONE):
+                used[step + 1, TERMS] = len(case.terms)
+                return step + 1, np.nan
+            first, last = used[step, TERMS], used[step + 1, TERMS]
+            if tiny and underflowed(case.terms, first, last, case.values, 1, 0):
+                return step, np.nan
+            for slot in range(used[step, SLOTS], used[step + 1, SLOTS]):
+                case.values[slot] = case.gradients[slot] = 0.0
+            forward(case.terms, first, last, case.values, None, case.values)
+            scale, stays_tiny = _rescale(case.values, used[step, SLOTS], used[step + 1, SLOTS])
+            case.scales[step], tiny = scale, tiny | stays_tiny
+            shift -= np.log(scale) if scale != 1 else 0.0
+            left, right, step = result, following, step + 1
+        _file(case, left)
+    return step, shift
+
+
+@compiled
+def _write(case: _Case, step: int, left: int, right: int, result: int, summed: int) -> bool:
+    """Write a product's terms, repeating them along each axis. False if they do not fit."""
+    tensors, axes, terms, first = case.tensors, case.axes, case.terms, case.used[step, TERMS]
+    if first == len(terms):
+        return False
+    terms[first, 0] = tensors[result, SLOT] = case.used[step, SLOTS]
+    terms[first, 1], terms[first, 2] = tensors[left, SLOT], tensors[right, SLOT]
+    end = tensors[result, FIRST] = tensors[result - 1, END]
+    i, j, count, cells = tensors[left, FIRST], tensors[right, FIRST], 1, 1
+    while i < tensors[left, END] or j < tensors[right, END]:
+        in_left = axes[i, VARIABLE] if i < tensors[left, END] else len(case.windows)
+        in_right = axes[j, VARIABLE] if j < tensors[right, END] else len(case.windows)
+        variable = min(in_left, in_right)
+        width, by_result, by_left, by_right = case.windows[variable, WIDTH], 0, 0, 0
+        if first + count * width > len(terms):
+            return False
+        if in_left == variable:
+            by_left, i = axes[i, STRIDE], i + 1
+        if in_right == variable:
+            by_right, j = axes[j, STRIDE], j + 1
+        if variable != summed:
+            axes[end, VARIABLE], axes[end, STRIDE] = variable, cells
+            by_result, cells, end = cells, cells * width, end + 1
+        for t in range(np.uint64(first), np.uint64(first + count * (width - 1))):
+            copy = t + np.uint64(count)
+            terms[copy, 0] = terms[t, 0] + by_result
+            terms[copy, 1], terms[copy, 2] = terms[t, 1] + by_left, terms[t, 2] + by_right
+        count *= width
+    tensors[result, END], tensors[result, LEADS] = end, tensors[left, LEADS] | tensors[right, LEADS]
+    case.used[step + 1, TERMS] = first + count
+    case.used[step + 1, SLOTS] = case.used[step, SLOTS] + cells
+    return True
+
+
+@compiled
+def _rescale(values: Floats, low: int, high: int) -> tuple[float, bool]:
+    """Lift a result that has grown small. Returns the factor, and whether any entry stays tiny."""
+    most, least = 0.0, 1.0
+    for slot in range(low, high):
+        most, least = max(most, values[slot]), min(least, values[slot] or 1.0)
+    scale = 1 / most if 0 < most < _RESCALE_BELOW else 1.0
+    for slot in range(low, high if scale != 1 else low):
+        values[slot] *= scale
+    return scale, least * scale < TINY
+
+
+@compiled
+def _go_back(case: _Case, reads: Ints, unit: int, steps: int) -> float:
+    """The backward pass, along the steps that lead to a read. Returns the log of the roots."""
+    values, gradients, used = case.values, case.gradients, case.used
+    for row in range(len(reads)):
+        for slot in range(reads[row, 0], reads[row, 1]):
+            gradients[slot] = 0.0
+    count, root = 0, case.buckets[-1, HEAD]
+    while root != _NONE:
+        case.roots[count] = case.tensors[root, SLOT]
+        count, root = count + 1, case.tensors[root, NEXT]
+    total = seed(case.roots[:count], values, gradients, 1, 0)
+    for step in range(steps - 1, -1, -1):
+        if case.tensors[unit + 1 + step, LEADS]:
+            scale, first, last = case.scales[step], used[step, TERMS], used[step + 1, TERMS]
+            for slot in range(used[step, SLOTS], used[step + 1, SLOTS] if scale != 1 else 0):
+                gradients[slot] *= scale
+            backward(case.terms, first, last, values, gradients, None, values)
+    return total
