@@ -8,8 +8,8 @@ import pytest
 
 import oddsmith
 from oddsmith.errors import ArgumentError, DataError
-from oddsmith.learning import cluster
-from oddsmith.learning.cases import tables
+from oddsmith.learning import workers
+from oddsmith.learning.cases import delimited, tables
 from oddsmith.learning.cases.reading import Data
 
 distributed = pytest.importorskip("distributed")
@@ -60,6 +60,49 @@ def test_a_parquet_file_is_shared_out_in_slices(client, tmp_path, monkeypatch):
     assert shares == pytest.approx([2 / 9, 4 / 9, 6 / 9, 8 / 9, 1])
 
 
+HEAT = oddsmith.from_dict(
+    {
+        "chance": {
+            "ill": 0.5,
+            "heat": {
+                "given": ["ill"],
+                "normal": {"yes": {"mean": 1250, "sd": 500}, "no": {"mean": 1, "sd": 500}},
+            },
+        }
+    }
+)
+
+
+def messy(path, monkeypatch, last=""):
+    """Many blocks, of which only the first shows that `1.250` is over a thousand."""
+    monkeypatch.setattr(delimited, "BLOCK", 300)
+    rows = ['"two\r\nlines",1.250,yes', ",,", "plain,3,no", ",,", ",,", "more,1.250,"] * 20
+    lines = ["Ward 7", "", "note,heat,ill", ",°C,", 'first,"0,5",no', *rows, last, ",,"]
+    path.write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    return path
+
+
+def test_a_text_file_is_shared_out_in_slices(client, tmp_path, monkeypatch):
+    path, shares = messy(tmp_path / "cases.csv", monkeypatch), []
+    assert len(Data(path).parts[0].slices()) > 3
+    options = {"log_likelihood": True, "output": (output := tmp_path / "scored.parquet")}
+    local = oddsmith.score(HEAT, path, "ill", **options), pl.read_parquet(output)
+    remote = oddsmith.score(HEAT, path, "ill", scheduler=client, progress=shares.append, **options)
+    assert remote == local[0] and (remote.rows, remote.empty_rows) == (121, 1)
+    assert (scored := pl.read_parquet(output)).equals(local[1])
+    assert scored.filter(heat="1.250")["ill=yes"].min() > 0.9
+    assert shares == sorted(shares) and shares[-1] == 1
+    steps = {"max_iterations": 2}
+    assert oddsmith.fit(HEAT, path, scheduler=client, **steps) == oddsmith.fit(HEAT, path, **steps)
+
+
+@pytest.mark.parametrize("last", ["x,warm,no", "x,1"])
+def test_a_fault_in_a_late_slice_has_its_line(client, tmp_path, monkeypatch, last):
+    path = messy(tmp_path / "cases.csv", monkeypatch, last)
+    with pytest.raises(DataError, match=r"row 146\b"):
+        oddsmith.score(HEAT, path, "ill", scheduler=client, summary=True)
+
+
 def test_a_worker_tells_of_the_rows_that_it_left_out(client, tmp_path):
     (tmp_path / "a.csv").write_text("wet,cost\nyes,1\nno,2\nTotal,3\n")
     found = oddsmith.score(SPRINKLER, tmp_path, scheduler=client, summary=True)
@@ -88,9 +131,9 @@ def test_a_worker_that_dies_in_its_task_costs_no_rows(client, tmp_path):
         if chunk.source.endswith("part.5.csv") and not died.exists():
             died.touch()
             os._exit(1)
-        return os.getpid(), chunk.numbers("id").tolist()
+        return os.getpid(), chunk.cells("id").cast(int).to_list()
 
-    processes, found = zip(*cluster.Workers(client).map(ids, Data(parts)))
+    processes, found = zip(*workers.Workers(client).map(ids, Data(parts)))
     assert died.exists()
     assert [n for run in found for n in run] == list(range(1200))
     assert os.getpid() not in processes
@@ -111,7 +154,7 @@ def test_scores_equal_the_local_ones_when_a_worker_is_lost(client, tmp_path):
 
 
 def test_no_scheduler_at_the_address(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
     (tmp_path / "a.csv").write_text("wet\nyes\n")
     with socket.socket() as ours:  # bound, so that nothing else is at this port, but not listening
         ours.bind(("127.0.0.1", 0))

@@ -17,7 +17,9 @@ import oddsmith
 from oddsmith import limits
 from oddsmith.errors import ArgumentError, DataError, FileError, TooLarge
 from oddsmith.learning.cases import delimited, tables
+from oddsmith.learning.cases.numbers import numbers_of
 from oddsmith.learning.cases.reading import Data
+from oddsmith.learning.cases.spelling import is_blank
 from oddsmith.model.model import Model
 from oddsmith.model.nodes import Node
 from tests.learning.cases import read_cases
@@ -153,7 +155,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(saved, how):
 def test_the_table_is_found_with_no_model_to_go_by(saved, how):
     data = Data(saved(SAVED_AS[how]))
     assert [name.lower() for name in data.columns] == list(COLUMNS)
-    heat = np.concatenate([chunk.numbers(data.column("heat")) for chunk in data.chunks()])
+    heat = np.concatenate([numbers_of(chunk, data.column("heat")) for chunk in data.chunks()])
     np.testing.assert_equal(heat, ENCODED["heat"])
 
 
@@ -385,4 +387,4 @@ def test_other_peoples_data(shared, name, shape, blanks):
     data = Data(shared / "corpus" / "csv" / name)
     (chunk,) = data.chunks()
     assert chunk.frame.shape == shape
-    assert sum((chunk.labels(column)[1] < 0).sum() for column in data.columns) == blanks
+    assert sum(is_blank(cell or "") for row in chunk.frame.rows() for cell in row) == blanks

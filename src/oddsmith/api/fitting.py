@@ -9,13 +9,13 @@ from oddsmith.api.fitting_arguments import cases, check_output, em_effort, numer
 from oddsmith.errors import ArgumentError
 from oddsmith.formats.files import PathLike
 from oddsmith.learning.cases.encoding import Encoder, open_cases
-from oddsmith.learning.cluster import workers
 from oddsmith.learning.columns.declaring import with_states
 from oddsmith.learning.columns.kinds import Numeric
 from oddsmith.learning.fitting.em import Effort
 from oddsmith.learning.fitting.estimators import METHODS, Estimation, Method
 from oddsmith.learning.fitting.feeds import Streamed
 from oddsmith.learning.fitting.fitter import Fit, Fitter
+from oddsmith.learning.workers import workers
 from oddsmith.model.laws import Rule
 from oddsmith.model.model import Model, checked_model
 from oddsmith.model.nodes import Node

@@ -15,8 +15,8 @@ from oddsmith.formats.files import PathLike
 from oddsmith.learning.cases.encoding import open_cases
 from oddsmith.learning.cases.frames import like, stacked
 from oddsmith.learning.cases.writing import write_table
-from oddsmith.learning.cluster import workers
 from oddsmith.learning.scoring import Scorer, Totals
+from oddsmith.learning.workers import workers
 from oddsmith.model.evidence import Assignments, Given, situate
 from oddsmith.model.model import Model
 

@@ -12,6 +12,7 @@ from oddsmith.arrays import Floats
 from oddsmith.decision.beta import Beta, quantiles
 from oddsmith.errors import DataError
 from oddsmith.learning.cases.chunks import Chunk
+from oddsmith.learning.cases.numbers import numbers_of
 from oddsmith.learning.cases.reading import Data
 from oddsmith.model.result import Result
 
@@ -102,7 +103,7 @@ def read_items(
 
 
 def _counts(chunk: Chunk, column: str) -> Floats:
-    counts = chunk.numbers(column)
+    counts = numbers_of(chunk, column)
     faulty = ~((counts >= 0) & (counts <= limits.TRIALS) & (counts == np.round(counts)))
     if faulty.any():
         at = int(faulty.argmax())

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+Coded = tuple[list[str], NDArray[Any]]
+
 _FEW_SPELLINGS = 5  # up to here, a pass over the column for each is quicker than gathering
 _WIDEST_RANGE = 250  # of whole numbers that are treated as codes
 
@@ -22,20 +24,28 @@ def enum_of(name: str, spellings: Sequence[str], codes: NDArray[Any]) -> pl.Seri
     return cells
 
 
-def codes_of(cells: pl.Series) -> tuple[list[str], NDArray[Any]] | None:
+def codes_of(cells: pl.Series) -> Coded | None:
     """The spellings and codes of an Enum, of Booleans, or of whole numbers in a narrow range.
 
     Not every spelling need occur. A blank's code is the one after the last spelling's.
     """
     kind = cells.dtype
     if isinstance(kind, pl.Enum):
-        spellings, codes = kind.categories.to_list(), cells.to_physical()
-    elif kind == pl.Boolean:
-        spellings, codes = ["false", "true"], cells.cast(pl.UInt8)
-    elif kind.is_integer() or kind.is_float():
-        return _whole_numbers(cells)
-    else:
-        return None
+        return _coded(kind.categories.to_list(), cells.to_physical())
+    if kind == pl.Boolean:
+        return _coded(["false", "true"], cells.cast(pl.UInt8))
+    return _whole_numbers(cells) if kind.is_integer() or kind.is_float() else None
+
+
+def text_codes(text: pl.Series) -> Coded:
+    """The same for any text, with the spellings in order of appearance."""
+    if not text.has_nulls() and (text == text[:1]).all():  # as the word for a blank usually is
+        return text[:1].to_list(), np.zeros(len(text), np.uint8)
+    distinct = text.drop_nulls().unique(maintain_order=True)
+    return _coded(distinct.to_list(), text.cast(pl.Enum(distinct)).to_physical())
+
+
+def _coded(spellings: list[str], codes: pl.Series) -> Coded:
     if len(spellings) >= 2**8:
         codes = codes.cast(pl.UInt32)
     if codes.has_nulls():  # `fill_null` would plan a query, which takes longer than the work
@@ -43,7 +53,7 @@ def codes_of(cells: pl.Series) -> tuple[list[str], NDArray[Any]] | None:
     return spellings, codes.to_numpy()
 
 
-def _whole_numbers(cells: pl.Series) -> tuple[list[str], NDArray[Any]] | None:
+def _whole_numbers(cells: pl.Series) -> Coded | None:
     values = cells.cast(pl.Float64).to_numpy()
     low, high = (float(end.reduce(values, initial=0)) for end in (np.fmin, np.fmax))
     if not high - low <= _WIDEST_RANGE or not low.is_integer():

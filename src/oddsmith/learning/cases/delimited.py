@@ -1,30 +1,28 @@
 """CSV and its relatives, in blocks: Polars reads the regular ones, and `csv` the rest."""
 
 import csv
-import gzip
 import io
-import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from copy import copy
 from itertools import chain, dropwhile, islice
+from math import inf
 from pathlib import Path
-from typing import IO, Any
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from oddsmith import limits
 from oddsmith.arrays import Ints
-from oddsmith.errors import DataError, Place, Source, TooLarge
-from oddsmith.formats.encodings import encoding_of, is_ascii
+from oddsmith.errors import DataError, OddsmithError, Place, Source
 from oddsmith.learning.cases import header as headers
 from oddsmith.learning.cases.chunks import Chunk
+from oddsmith.learning.cases.text import Lines, TextFile
 from oddsmith.model.names import fold
 
 BLOCK = 16 * 2**20  # each costs a few calls for every column, and about ten times its size to read
 _SAMPLE = 2**15
-_PIECE = 2**20  # from which the encoding is told
 _SEPARATORS = [",", ";", "\t", "|", " "]
 _SNIFFED_LINES = 7  # from each end of the sample, so that a long title cannot outvote the table
 _NO_SEPARATOR = "\x1f"
@@ -34,19 +32,25 @@ _QUOTE, _NEWLINE = ord('"'), ord("\n")
 Record = tuple[int, list[str]]  # the line that a row starts on, and its cells
 
 
+class _Start(NamedTuple):
+    offset: int  # as the stream tells it
+    line: int
+    progress: float
+
+
 class Delimited:
-    """A text file, zipped or not. Making one reads only as far as it takes to find the header."""
+    """A table in a text file. Making one reads only as far as it takes to find the header."""
 
     is_freehand = True  # and so may have empty rows, units and totals
 
     def __init__(
         self, path: Path, name: str, expect: Collection[str], states: Collection[str]
     ) -> None:
-        self.path, self.name, self.names = path, name, (*expect, *states)
-        self.notes: dict[str, None] = {}
-        self.encoding = self._encoding(pieces=1)
-        with self._opened() as (_, text):
-            sample = self._block(text, _SAMPLE).decode()
+        self.file = TextFile(path, name, (*expect, *states))
+        self.name, self.notes, self.block_size = name, self.file.notes, BLOCK
+        self.start: _Start | None = None  # of a slice; otherwise the rows start below the header
+        self.stop = inf  # the line after a slice's last
+        sample = self.file.sample(_SAMPLE)
         self.separator = _separator(sample)
         records = _sample_records(sample, self.separator)
         rows = [cells for _, cells in records]
@@ -61,63 +65,58 @@ class Delimited:
         self.notes |= headers.title_note(rows, header, name, line)
 
     def chunks(self) -> Iterator[Chunk]:
-        self.encoding = self.encoding or self._encoding(pieces=None) or "utf-8"
-        size = self.path.stat().st_size
-        marks: dict[str, str] = {}
-        with self._opened() as (file, text):
-            for _ in range(self.head):
-                text.readline()
-            line = self.head + 1
-            while block := self._block(text, BLOCK):
+        with self._opened() as (text, line):
+            while line < self.stop and (block := text.block(self.block_size)):
                 frame, rows, line = self._regular(block, line) or self._loose(block, line, text)
-                yield Chunk(frame, rows, self.name, file.tell() / size, 0, self.separator, marks)
+                yield Chunk(frame, rows, self.name, text.progress, separator=self.separator)
 
-    def _encoding(self, pieces: int | None) -> str | None:
-        """That of the first piece that is not plain ASCII, if there is one among so many."""
-        with self.path.open("rb") as file:
-            read = islice(iter(partial(_unzipped(file).read, _PIECE), b""), pieces)
-            sample = next((piece for piece in read if not is_ascii(piece)), None)
-        if sample is None:
-            return None
-        if not (encoding := encoding_of(sample, self.names)):
-            remedy = "cases are read from CSV, TSV, Parquet and Excel files"
-            raise DataError("this is not a table of text", self._place(0), remedy)
-        if not encoding.lower().startswith("utf"):
-            self.notes[f"`{self.name}` is not UTF-8, and was read as {encoding}"] = None
-        return encoding
+    def slices(self) -> Iterator[tuple[float, "Delimited"]]:
+        """A table for each block, after the share of the file that comes before it.
+
+        This reads the file through. A zipped one stays whole, since it cannot be entered midway.
+        """
+        piece = copy(self)
+        if self.file.path.stat().st_size > self.block_size and not self.file.is_zipped:
+            # The last slice takes in any fault, so that it is reported in its turn.
+            with suppress(OddsmithError, UnicodeError, OSError):
+                for start in islice(self._starts(), 1, None):
+                    piece.stop = start.line
+                    yield piece.start.progress if piece.start else 0.0, piece
+                    piece = copy(self)
+                    piece.start = start
+        yield piece.start.progress if piece.start else 0.0, piece
+
+    def _starts(self) -> Iterator[_Start]:
+        """Where `chunks` would start each block that is sure to hold a filled row."""
+        with self._opened() as (text, line):
+            while True:
+                start = _Start(text.stream.tell(), line, text.progress)
+                if not (block := text.block(self.block_size)):
+                    return
+                if re.search(r"\w", block[:_SAMPLE].decode(errors="ignore")):
+                    yield start
+                if _quoted_regularly(block, self.separator):
+                    line += block.count(b"\n")
+                else:
+                    *_, line = self._loose(block, line, text)
 
     @contextmanager
-    def _opened(self) -> Iterator[tuple[IO[bytes], IO[Any]]]:
-        """The file, and its content: as bytes if it is plain UTF-8, since decoding takes time."""
-        with self.path.open("rb") as file:
-            stream, encoding = _unzipped(file), self.encoding or "utf-8"
-            if encoding != "utf-8" or b"\r" in stream.peek(_SAMPLE):
-                stream = io.TextIOWrapper(stream, encoding)
-            with stream:
-                yield file, stream
-
-    def _block(self, text: IO[Any], size: int) -> bytes:
-        """About `size` bytes of UTF-8, up to the end of a line."""
-        if isinstance(text, io.BufferedReader):  # finding the end first saves a copy of the block
-            start, _ = text.tell(), text.seek(size, os.SEEK_CUR)
-            size += len(self._rest_of_line(text))
-            text.seek(start)
-            return text.read(size)
-        block: str | bytes = text.read(size) + self._rest_of_line(text)
-        return block.encode() if isinstance(block, str) else block
-
-    def _rest_of_line(self, text: IO[Any]) -> Any:
-        if len(rest := text.readline(limits.LINE_LENGTH)) == limits.LINE_LENGTH:
-            fault = f"a line is longer than the limit of {limits.LINE_LENGTH:,} characters"
-            raise TooLarge(fault, self._place(0))
-        return rest
+    def _opened(self) -> Iterator[tuple[Lines, int]]:
+        """The text from the first row on, and that row's line."""
+        with self.file.lines() as text:
+            if self.start:
+                text.stream.seek(self.start.offset)
+            else:
+                for _ in range(self.head):
+                    text.stream.readline()
+            yield text, self.start.line if self.start else self.head + 1
 
     def _regular(self, block: bytes, line: int) -> tuple[pl.DataFrame, Ints, int] | None:
         """The rows of a block that has one on each line, and quotes only around whole cells."""
-        if self.separator == " " or b"\r" in block or block.startswith(b"\n"):
+        if self.separator == " " or block.startswith(b"\n"):
             return None
         block = block if block.endswith(b"\n") else block + b"\n"
-        if b'"' in block and not _quoted_regularly(block, self.separator):
+        if not _quoted_regularly(block, self.separator):
             return None
         try:
             frame = pl.read_csv(
@@ -143,10 +142,10 @@ class Delimited:
         frame.columns = self.columns
         return frame, rows, after
 
-    def _loose(self, block: bytes, line: int, text: IO[Any]) -> tuple[pl.DataFrame, Ints, int]:
+    def _loose(self, block: bytes, line: int, text: Lines) -> tuple[pl.DataFrame, Ints, int]:
         """The rows of any block. One that runs past the block's end is read to its own."""
-        lines = io.StringIO(block.decode(), newline=None).readlines()
-        source = chain(lines, iter(lambda: self._block(text, 0).decode(), ""))
+        lines = io.StringIO(block.decode()).readlines()
+        source = chain(lines, iter(lambda: text.block(0).decode(), ""))
         width, first = len(self.columns), line
         rows, numbers = [], []
         for cells, used in self._records(source, line):
@@ -197,17 +196,17 @@ class Delimited:
         return Place(Source(self.name), line)
 
 
-def _unzipped(file: io.BufferedReader) -> Any:
-    return gzip.open(file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-
-
 def _separator(sample: str) -> str:
-    from clevercsv import Detector
-
     lines = [line for line in sample.replace("\0", "").split("\n") if line.strip()]
     lines = list(dropwhile(lambda line: line.startswith("#"), lines)) or lines
-    ends = "\n".join(lines[:_SNIFFED_LINES] + lines[_SNIFFED_LINES:][-_SNIFFED_LINES:])
-    dialect = Detector().detect(ends, _SEPARATORS)
+    ends = lines[:_SNIFFED_LINES] + lines[_SNIFFED_LINES:][-_SNIFFED_LINES:]
+    marks = [mark for mark in _SEPARATORS if mark != " " and any(mark in line for line in ends)]
+    if len(marks) == 1 and len({line.count(marks[0]) for line in ends}) == 1:
+        return marks[0]  # the usual file leaves no doubt, and the detector is slow to load
+
+    from clevercsv import Detector
+
+    dialect = Detector().detect("\n".join(ends), _SEPARATORS)
     return (dialect and dialect.delimiter) or _NO_SEPARATOR
 
 
@@ -218,9 +217,7 @@ def _reader(lines: Iterator[str], separator: str, strict: bool = False) -> Itera
 def _sample_records(sample: str, separator: str) -> list[Record]:
     records, line = [], 1
     with suppress(csv.Error):  # reading the rows in earnest reports it, with its place
-        for cells in islice(
-            _reader(io.StringIO(sample, newline=None), separator), headers.SAMPLE_ROWS
-        ):
+        for cells in islice(_reader(io.StringIO(sample), separator), headers.SAMPLE_ROWS):
             records.append((line, cells))
             line += 1 + "".join(cells).count("\n")
     return records
@@ -228,7 +225,9 @@ def _sample_records(sample: str, separator: str) -> list[Record]:
 
 def _quoted_regularly(data: bytes, separator: str) -> bool:
     """Whether each pair of quotes stands at the edges of a cell, and on one line."""
-    codes = np.frombuffer(data, np.uint8)
+    if b'"' not in data:
+        return True
+    codes = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)
     quotes = np.flatnonzero(codes == _QUOTE)
     if (np.searchsorted(quotes, np.flatnonzero(codes == _NEWLINE)) % 2).any():
         return False

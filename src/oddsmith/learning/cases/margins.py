@@ -1,13 +1,14 @@
-"""The rows of a spreadsheet that are no cases: units under the header, and totals at the end."""
+"""The rows of a spreadsheet that are no cases: empty ones, units on top, and totals at the end."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.arrays import Floats
+from oddsmith.arrays import Bools, Floats
 from oddsmith.errors import DataError
 from oddsmith.learning.cases.chunks import Chunk
+from oddsmith.learning.cases.numbers import try_numbers
 from oddsmith.learning.cases.spelling import is_blank
 from oddsmith.model.names import fold
 
@@ -17,18 +18,57 @@ _ROUNDING = 1e-3  # by which a total may differ from the sum of the cells as the
 
 
 def without_margins(
-    chunks: Iterator[Chunk], states: Collection[str], notes: dict[str, None]
+    chunks: Iterator[Chunk], states: Collection[str], notes: dict[str, None], from_top: bool
 ) -> Iterator[Chunk]:
     """Each row that is left out adds to `notes`. One that names any of `states` is a case."""
     known = set(map(fold, states))
     for number, chunk in enumerate(chunks):
-        units = None if number else _units(next(chunk.split(_ROWS_SEARCHED, 0)), known)
+        top = next(chunk.split(_ROWS_SEARCHED, 0))
+        units = _units(top, known) if from_top and not number else None
         for kind, position in (("totals", _totals(chunk, known)), ("units", units)):
             if position is not None:
                 where = f"row {chunk.rows[position]} of `{chunk.source}`"
                 notes[f"{where} holds {kind}, and was left out"] = None
                 chunk = chunk.where(np.arange(chunk.count) != position)
         yield chunk
+
+
+def without_empty_rows(chunks: Iterator[Chunk], keep: bool, to_end: bool) -> Iterator[Chunk]:
+    """With `keep`, a run of empty rows is held back until a filled row follows it.
+
+    One does follow the last of these chunks, unless they go `to_end` of their file.
+    """
+    held: list[Chunk] = []
+    for chunk in chunks:
+        empty = _empty_rows(chunk)
+        if keep and not empty.all():
+            yield from held
+            held = []
+            empty = np.logical_and.accumulate(empty[::-1])[::-1]
+        if empty.any():
+            held.append(chunk.where(empty))
+        if not empty.all():
+            yield chunk.where(~empty) if empty.any() else chunk
+    if keep and not to_end:
+        yield from held
+    elif held:
+        nothing = chunk.where(np.zeros(chunk.count, dtype=bool))
+        yield replace(nothing, skipped=sum(run.count for run in held))
+
+
+def _empty_rows(chunk: Chunk) -> Bools:
+    """The rows that hold nothing but spaces."""
+    first, rows = chunk.frame.to_series(), np.arange(chunk.count)
+    if not first.has_nulls() and str(first.min()) > " \U0010ffff":  # spaces sort first
+        return np.zeros(chunk.count, dtype=bool)
+    for cells in map(chunk.cells, chunk.frame.columns):
+        left = cells if len(rows) == chunk.count else cells[rows]
+        rows = rows[(left.str.strip_chars() == "").fill_null(True).to_numpy()]
+        if not len(rows):
+            break
+    empty = np.zeros(chunk.count, dtype=bool)
+    empty[rows] = True
+    return empty
 
 
 def _units(chunk: Chunk, states: Collection[str]) -> int | None:
@@ -39,7 +79,7 @@ def _units(chunk: Chunk, states: Collection[str]) -> int | None:
         if cell[0].isdigit() or fold(cell) in states:
             return None
         try:
-            values, words = replace(chunk, marks={}).try_numbers(column)  # too few to settle any
+            values, words = try_numbers(replace(chunk, marks={}), column)  # too few to settle any
         except DataError:  # a doubtful decimal mark, for whoever wants the numbers to report
             return None
         if np.flatnonzero(words).tolist() != [0] or not np.isfinite(values).any():
@@ -54,7 +94,7 @@ def _totals(chunk: Chunk, states: Collection[str]) -> int | None:
     (column, label), *others = cells.items()
     if fold(label).rstrip(":") not in _TOTALS or fold(label) in states:
         return None
-    numbers = [chunk.try_numbers(other)[0][: last + 1] for other, _ in others]
+    numbers = [try_numbers(chunk, other)[0][: last + 1] for other, _ in others]
     numbers = [values for values in numbers if np.isfinite(values[:-1]).any()]
     if (chunk.text(column) == label).sum() == 1 and any(map(_adds_up, numbers)):
         return last

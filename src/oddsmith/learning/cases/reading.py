@@ -9,7 +9,7 @@ import weakref
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -23,7 +23,7 @@ from oddsmith.formats.files import reason_of
 from oddsmith.learning.cases.chunks import Chunk
 from oddsmith.learning.cases.delimited import Delimited
 from oddsmith.learning.cases.frames import FRAME, to_polars
-from oddsmith.learning.cases.margins import without_margins
+from oddsmith.learning.cases.margins import without_empty_rows, without_margins
 from oddsmith.learning.cases.tables import Columnar, Sheet
 from oddsmith.model.names import Names, listed, suggest
 
@@ -44,22 +44,21 @@ class Part:
     position: int
     among: int
     begun: float = 0.0  # the share of the file that comes before this part
+    is_last: bool = True  # of its file
+    marks: dict[str, str] = field(default_factory=dict)  # the decimal marks that rows above show
 
     def slices(self) -> list["Part"]:
-        """The smallest parts that can be read on their own. Text is read from its start."""
-        if not isinstance(self.table, Columnar):
+        """The smallest parts that can be read on their own. Together they give the same chunks."""
+        if isinstance(self.table, Sheet):
             return [self]
-        return [replace(self, table=table, begun=begun) for begun, table in self.table.slices()]
+        *earlier, last = (replace(self, table=t, begun=begun) for begun, t in self.table.slices())
+        return [*(replace(part, is_last=False) for part in earlier), last]
 
     def chunks(self, size: int = CHUNK_ROWS, keep_empty: bool = False) -> Iterator[Chunk]:
         """At least one chunk, each of at most `size` rows: see `Data.chunks`."""
+        begun = (self.position + self.begun) / self.among
         with _reading(self.table.name):
-            chunks = self.table.chunks()
-            if self.table.is_freehand:
-                chunks = without_margins(chunks, self.states, self.table.notes)
-                chunks = _without_empty_rows(chunks, keep_empty, self.table)
-            begun = (self.position + self.begun) / self.among
-            for chunk in chunks:
+            for chunk in self._cases(keep_empty):
                 keys = {key: pl.lit(value, pl.String) for key, value in self.keys.items()}
                 frame = chunk.frame.with_columns(**keys) if keys else chunk.frame
                 if frame.columns != list(self.names):
@@ -67,6 +66,18 @@ class Part:
                 progress = (self.position + chunk.progress) / self.among
                 yield from replace(chunk, frame=frame, progress=progress).split(size, begun)
                 begun = progress
+
+    def _cases(self, keep_empty: bool) -> Iterator[Chunk]:
+        table, marks = self.table, dict(self.marks)
+        if not table.is_freehand:
+            yield from table.chunks()
+            return
+        chunks: Iterator[Chunk] = (replace(chunk, marks=marks) for chunk in table.chunks())
+        chunks = without_margins(chunks, self.states, table.notes, from_top=not self.begun)
+        chunks = without_empty_rows(chunks, keep_empty, to_end=self.is_last)
+        nothing = pl.DataFrame(schema=dict.fromkeys(table.columns, pl.String))
+        yield next(chunks, Chunk(nothing, np.arange(0), table.name, marks=marks))
+        yield from chunks
 
 
 class Data:
@@ -217,23 +228,3 @@ def _reading(name: str) -> Iterator[None]:
         raise DataError(fault, help="save the file as UTF-8") from error
     except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
         raise FileError(f"cannot read `{name}`: {reason_of(error)}") from error
-
-
-def _without_empty_rows(chunks: Iterator[Chunk], keep: bool, table: Table) -> Iterator[Chunk]:
-    """With `keep`, a run of empty rows is held back until a filled row follows it."""
-    held: list[Chunk] = []
-    started = False
-    for chunk in chunks:
-        empty = chunk.empty_rows()
-        if keep and not empty.all():
-            yield from held
-            held = []
-            empty = np.logical_and.accumulate(empty[::-1])[::-1]
-        if empty.any():
-            held.append(chunk.where(empty))
-        if not empty.all():
-            started = True
-            yield chunk.where(~empty) if empty.any() else chunk
-    if held or not started:
-        nothing = pl.DataFrame(schema=dict.fromkeys(table.columns, pl.String))
-        yield Chunk(nothing, np.arange(0), table.name, skipped=sum(run.count for run in held))

@@ -7,10 +7,10 @@ from oddsmith.errors import DataError
 from oddsmith.learning.cases.encoding import Encoder
 from oddsmith.learning.cases.reading import Data
 from oddsmith.learning.cases.spelling import unprotect
-from oddsmith.learning.cluster import Workers
 from oddsmith.learning.columns.bins import binned
 from oddsmith.learning.columns.kinds import Numeric, classify, measured
 from oddsmith.learning.columns.survey import survey
+from oddsmith.learning.workers import Workers
 from oddsmith.model.model import Model
 from oddsmith.model.names import YES_NO, names_of
 from oddsmith.model.nodes import Node

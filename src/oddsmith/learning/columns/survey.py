@@ -14,9 +14,10 @@ from oddsmith import limits
 from oddsmith.arrays import Floats
 from oddsmith.errors import DataError
 from oddsmith.learning.cases.chunks import Chunk
+from oddsmith.learning.cases.numbers import read_numbers, try_numbers
 from oddsmith.learning.cases.reading import Data
-from oddsmith.learning.cases.spelling import BLANKS, is_blank, read_numbers, unprotect
-from oddsmith.learning.cluster import Workers
+from oddsmith.learning.cases.spelling import BLANKS, is_blank, unprotect
+from oddsmith.learning.workers import Workers
 
 NUMBER_LIKE = re.compile(
     r"[-+\u2212($€£¥\s]*[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?[%$€£¥]?(\)|(?<=[.,]\d\d)-)?"
@@ -108,6 +109,6 @@ def _numbers(chunk: Chunk, text: pl.Series) -> Floats:
     """The value of each of a column's spellings, or NaN."""
     distinct = replace(chunk, frame=text.to_frame(), rows=np.arange(len(text)))
     try:
-        return distinct.try_numbers(text.name)[0]
+        return try_numbers(distinct, text.name)[0]
     except DataError:  # an ambiguous mark, which is reported if the cases are read as numbers
         return read_numbers(text, ".").to_numpy()

@@ -13,7 +13,7 @@ from oddsmith.inference.cases import Cases
 from oddsmith.learning.cases.chunks import Chunk
 from oddsmith.learning.cases.encoding import Encoder
 from oddsmith.learning.cases.reading import Data
-from oddsmith.learning.cluster import Workers
+from oddsmith.learning.workers import Workers
 
 Outcome = TypeVar("Outcome")
 
@@ -73,7 +73,7 @@ class Streamed:
 
     @property
     def is_local(self) -> bool:
-        return self.pool.client is None
+        return self.pool.cluster is None
 
     def map(self, function: Callable[[Piece], Outcome]) -> Iterator[Outcome]:
         return self.pool.map(partial(_encoded, self.encoder, function), self.data)

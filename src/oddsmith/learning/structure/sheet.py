@@ -11,10 +11,10 @@ from oddsmith.errors import DataError, TooLarge
 from oddsmith.inference.cases import BLANK, code_type
 from oddsmith.learning.cases.encoding import Encoder
 from oddsmith.learning.cases.reading import CHUNK_ROWS, Data
-from oddsmith.learning.cluster import Workers
 from oddsmith.learning.columns.kinds import FEW_NUMBERS, Column, as_spelled, classify
 from oddsmith.learning.columns.survey import Profile, survey
 from oddsmith.learning.fitting.feeds import Held, Piece, Streamed
+from oddsmith.learning.workers import Workers
 from oddsmith.model.nodes import Node
 
 _FEW_CLASSES = 30  # up to this many distinct whole numbers are a target's states
