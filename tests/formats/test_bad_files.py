@@ -46,6 +46,11 @@ def test_entities_are_refused(root, entity):
     assert "entities are not allowed" in refusal(read, text, "a.xml")
 
 
+def test_an_entity_from_another_file_is_not_passed_over():
+    text = '<!DOCTYPE BIF SYSTEM "missing.dtd">\n<BIF>&e;</BIF>'
+    assert re.search(r"entities are not allowed\n.*a.xml:2:6", refusal(read, text, "a.xml"))
+
+
 @pytest.mark.parametrize(
     ("start", "level"),
     [("<BIF>", "<a>"), ("<smile>", "<a>"), ("net {", "a {"), ("bnet a {", "a {")],

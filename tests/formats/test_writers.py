@@ -67,6 +67,13 @@ def test_any_names_come_back(through, suffix, names, states):
     assert through(model, suffix)[0] == model
 
 
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_long_list_of_original_names_does_not_hide_the_format(through, suffix):
+    names = [f"{number}, {'very ' * 100}long" for number in range(100)]
+    model = oddsmith.from_dict({"chance": dict.fromkeys(names, 0.5)})
+    assert list(through(model, suffix)[0].nodes) == names
+
+
 def test_a_node_renamed_in_the_other_tool_keeps_its_new_name(tmp_path):
     path = tmp_path / "a.net"
     notices = oddsmith.save(oddsmith.from_dict({"chance": {"a b": 0.5, "c d": 0.5}}), path)

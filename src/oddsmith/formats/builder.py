@@ -63,6 +63,9 @@ class Draft:
 
     def name_states(self, names: Sequence[str], values: Sequence[str], continuous: bool) -> None:
         """Use `names` if they are whole and distinct, or else the states' values or intervals."""
+        if names and all(names) and not (values or continuous):
+            self.states = tuple(names)
+            return
         levels = tuple(map(float_or_nan, values))
         spans = [f"{low} to {high}" for low, high in pairwise(values)] if continuous else values
         if np.isnan(levels).any() or (names and values and len(names) != len(spans)):

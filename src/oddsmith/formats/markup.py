@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from xml.parsers.expat import ErrorString
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NoReturn
+from xml.parsers import expat
 
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import DefusedXMLParser, ParseError
+import numpy as np
 
 from oddsmith import limits
 from oddsmith.arrays import Floats
@@ -22,17 +23,19 @@ _ENCODING = re.compile(rb"""[^>]*encoding\s*=\s*["']([\w-]+)""", re.IGNORECASE)
 
 @dataclass(slots=True, eq=False)
 class Element:
-    """Tags and the names of attributes are in lower case, without their namespace."""
+    """Tags and the names of attributes are in lower case, and tags have no namespace."""
 
     tag: str
     attributes: dict[str, str]
-    place: Place
-    children: list["Element"] = field(default_factory=list)
-    pieces: list[str] = field(default_factory=list)
+    source: Source
+    line: int
+    column: int
+    children: list["Element"]
+    text: str = ""
 
     @property
-    def text(self) -> str:
-        return "".join(self.pieces).strip()
+    def place(self) -> Place:
+        return Place(self.source, self.line, self.column, len(self.tag) + 1)
 
     def all(self, *tags: str) -> list["Element"]:
         return [child for child in self.children if child.tag in tags]
@@ -49,7 +52,10 @@ class Element:
         return found
 
     def text_of(self, tag: str) -> str:
-        return next((child.text for child in self.all(tag)), "")
+        for child in self.children:
+            if child.tag == tag:
+                return child.text
+        return ""
 
     def attribute(self, name: str) -> str:
         if name not in self.attributes:
@@ -58,65 +64,75 @@ class Element:
 
     def numbers(self, tag: str) -> Floats:
         element = self.one(tag)
-        return numbers(element.text.replace(", ", " ").split(), element.place)
+        text = element.text.replace(", ", " ").replace("\n", " ")
+        with suppress(ValueError):  # NumPy makes no word of each number, but cannot place a fault
+            if text and np.isfinite(values := np.loadtxt([text], comments=None, ndmin=1)).all():
+                return values
+        return numbers(text.split(), element.place)
 
-    def descendants(self) -> Iterator["Element"]:
-        for child in self.children:
+    def nested(self, tag: str) -> Iterator["Element"]:
+        """The children with this tag, and theirs in turn."""
+        for child in self.all(tag):
             yield child
-            yield from child.descendants()
-
-
-class _Tree:
-    """The parser's target."""
-
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.stack = [Element("file", {}, Place(source))]
-        self.parser = DefusedXMLParser(target=self)
-        self.expat = self.parser.parser
-
-    def place(self, width: int = 1) -> Place:
-        line, column = self.expat.CurrentLineNumber, self.expat.CurrentColumnNumber
-        return Place(self.source, line, column + 1, width)
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        if len(self.stack) > limits.NESTING:
-            raise too_deep(self.place())
-        tag = tag.rpartition("}")[2].lower()
-        attributes = {name.lower(): value for name, value in attributes.items()}
-        element = Element(tag, attributes, self.place(len(tag) + 1))
-        self.stack[-1].children.append(element)
-        self.stack.append(element)
-
-    def end(self, tag: str) -> None:
-        self.stack.pop()
-
-    def data(self, text: str) -> None:
-        self.stack[-1].pieces.append(text)
-
-    def comment(self, text: str) -> None:
-        self.data(" ")  # a comment can be all that parts two numbers
+            yield from child.nested(tag)
 
 
 def read_xml(data: bytes, name: str) -> Element:
     """The root element."""
-    tree = _Tree(_decode(data, name))
+    source = _decode(data, name)
     # The text is decoded already, and XMLBIF 0.2 spells its declaration as XML forbids.
     # So does a file to which a tool has added a licence, in a comment above the declaration.
-    text = _DECLARATION.sub(lambda found: re.sub(r"\S", " ", found[0]), tree.source.text)
+    text = _DECLARATION.sub(lambda found: re.sub(r"\S", " ", found[0]), source.text, count=1)
     try:
-        tree.parser.feed(text)
-        tree.parser.close()
-    except DefusedXmlException:
-        remedy = "write out what they stand for"
-        raise ModelError("XML entities are not allowed", tree.place(), remedy) from None
-    except ParseError as error:
-        (line, column), cause = error.position, ErrorString(error.code)
+        return _tree(text, source)
+    except expat.ExpatError as error:
+        cause = expat.ErrorString(error.code)
         cut = cause == "no element found" or cause.startswith("unclosed")
         message = "the file ends too soon" if cut else f"this is not valid XML: {cause}"
-        place = Place(tree.source, line, column + 1)
+        place = Place(source, error.lineno, error.offset + 1)
         raise ModelError(message, place, "it may be cut short" if cut else None) from None
-    return tree.stack[0].children[0]
+
+
+def _tree(text: str, source: Source) -> Element:
+    """Straight from Expat, since ElementTree keeps no places."""
+    parser = expat.ParserCreate()
+    pieces: list[str] = []  # the text so far of the elements that are open
+    stack = [(Element("file", {}, source, 0, 0, []), 0)]  # each with where its pieces start
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        if attributes and not "".join(attributes).islower():
+            attributes = {name.lower(): value for name, value in attributes.items()}
+        line, column = parser.CurrentLineNumber, parser.CurrentColumnNumber + 1
+        element = Element(_plain_tag(tag), attributes, source, line, column, [])
+        if len(stack) > limits.NESTING:
+            raise too_deep(element.place)
+        stack[-1][0].children.append(element)
+        stack.append((element, len(pieces)))
+
+    def end(tag: str) -> None:
+        element, first = stack.pop()
+        if len(pieces) > first:
+            element.text = "".join(pieces[first:]).strip()
+            del pieces[first:]
+
+    def refuse_entity(*details: object) -> NoReturn:
+        place = Place(source, parser.CurrentLineNumber, parser.CurrentColumnNumber + 1)
+        raise ModelError("XML entities are not allowed", place, "write out what they stand for")
+
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler = pieces.append
+    parser.CommentHandler = lambda _: pieces.append(" ")  # it can be all that parts two numbers
+    # An entity is skipped where it would be declared in another file, which is never opened.
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
+    parser.Parse(text, True)
+    # The parser and its handlers hold each other, and must not keep the tree alive.
+    return stack.pop()[0].children[0]
+
+
+@lru_cache(maxsize=256)
+def _plain_tag(tag: str) -> str:
+    return tag.rpartition(":")[2].lower()
 
 
 def _decode(data: bytes, name: str) -> Source:

@@ -90,7 +90,7 @@ def _identify(head: bytes, path: Path) -> str:
     place, claimed = Place(Source(str(path))), format_of(path)
     text = _COMMENTS.sub("", _as_text(head, path, place), count=1)
     if text.startswith("<"):
-        return "xdsl" if "<smile" in text else "xmlbif"
+        return "xml"
     # The claimed format goes first, which usually saves compiling the other patterns.
     for name in sorted(_OPENINGS, key=lambda name: name != claimed):
         if re.match(_OPENINGS[name], text, re.IGNORECASE):
@@ -103,7 +103,7 @@ def _identify(head: bytes, path: Path) -> str:
     if claimed is None:
         remedy = "the formats are YAML, BIF, XMLBIF, GeNIe XDSL, Hugin NET, Netica DNE and UAI"
         raise ModelError("this is not a model in any known format", place, remedy)
-    return claimed
+    return "xml" if claimed in ("xdsl", "xmlbif") else claimed
 
 
 def _as_text(head: bytes, path: Path, place: Place) -> str:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from oddsmith.errors import ModelError
 from oddsmith.formats.builder import Builder, Draft
-from oddsmith.formats.markup import Element, read_xml
+from oddsmith.formats.markup import Element
 from oddsmith.formats.scanner import float_or_nan
 from oddsmith.formats.xdsl.gates import noisy_max, weakest_first
 from oddsmith.formats.xdsl.slices import Copy, unroll
@@ -31,9 +31,8 @@ class _Icon(NamedTuple):
     position: tuple[float, float] | None
 
 
-def read(data: bytes, name: str) -> Model:
-    root = read_xml(data, name)
-    builder = Builder(root.place.source)
+def read(root: Element) -> Model:
+    builder = Builder(root.source)
     genie = next((genie for part in root.all("extensions") for genie in part.all("genie")), root)
     builder.name = genie.attributes.get("name") or root.attributes.get("id")
     builder.description = _comment(genie)
@@ -63,7 +62,7 @@ def read(data: bytes, name: str) -> Model:
 def _icons(genie: Element) -> dict[str, _Icon]:
     """GeNIe's record of each node. A submodel has its own window, which goes below the others."""
     icons, bottom = {}, 0.0
-    for window in (genie, *(e for e in genie.descendants() if e.tag == "submodel")):
+    for window in (genie, *genie.nested("submodel")):
         top = bottom
         for node in window.all("node"):
             box = [float_or_nan(word) for word in node.text_of("position").split()]

@@ -24,6 +24,8 @@ class Copy(NamedTuple):
 def unroll(builder: Builder, root: Element) -> list[Copy]:
     """All the nodes, slice by slice. A static network has one copy of each."""
     elements, dynamic = root.one("nodes").children, root.find("dynamic")
+    if not dynamic and not any("dynamic" in element.attributes for element in elements):
+        return [_only_copy(element) for element in elements]
     plate = _Plate(elements, dynamic)
     repeated = [element for element in elements if plate.role(element) == "plate"]
     if len(repeated) * plate.slices > limits.NODES:
@@ -38,6 +40,11 @@ def unroll(builder: Builder, root: Element) -> list[Copy]:
     ]
     last = [plate.copy(e, plate.slices - 1) for e in elements if plate.role(e) in _LAST]
     return first + later + last
+
+
+def _only_copy(element: Element) -> Copy:
+    parents = _parents(element)
+    return Copy(element.attribute("id"), element, element, parents, parents)
 
 
 class _Plate:

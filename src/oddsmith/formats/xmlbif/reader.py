@@ -5,7 +5,7 @@ import numpy as np
 from oddsmith.errors import ModelError
 from oddsmith.formats.builder import Builder
 from oddsmith.formats.keyed import KeyedRows
-from oddsmith.formats.markup import Element, read_xml
+from oddsmith.formats.markup import Element
 from oddsmith.formats.properties import describe_network, describe_node, split_property
 from oddsmith.model.model import Model
 from oddsmith.model.nodes import Kind
@@ -19,9 +19,9 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-def read(data: bytes, name: str) -> Model:
-    network = _network(read_xml(data, name))
-    builder = Builder(network.place.source)
+def read(root: Element) -> Model:
+    network = _network(root)
+    builder = Builder(network.source)
     builder.name = network.text_of("name")
     for element in network.all("property"):
         describe_network(builder, element.text)
