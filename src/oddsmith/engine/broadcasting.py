@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 from functools import cache, partial
-from operator import attrgetter, methodcaller
 
 import numpy as np
 
 from oddsmith.arrays import Floats
-from oddsmith.engine.kernels import Kernel, Product, log_kernel
+from oddsmith.engine.kernels import Kernel, in_lanes, kernel_of, log_kernel
 from oddsmith.engine.plan import Fold, Plan, Step
 
 
@@ -35,17 +34,9 @@ def _fold(fold: Fold) -> Fold:
 
 @cache
 def _kernel(in_logs: bool, lanes: bool, sums: tuple[bool, bool, bool]) -> Kernel:
-    """`sums` says which of the kernel's three products has anything to add up."""
-    full: Product = partial(_in_logs, lanes) if in_logs else _in_lanes if lanes else np.matmul
-    outer: Product = np.add if in_logs else np.multiply
-    forward, left, right = (full if needed else outer for needed in sums)
-    flip = methodcaller("swapaxes", -3, -2) if lanes else attrgetter("mT")
-    return Kernel(forward, left, right, flip, lanes)
-
-
-def _in_lanes(left: Floats, right: Floats) -> Floats:
-    product: Floats = np.einsum("...mkb,...knb->...mnb", left, right, order="C")
-    return product
+    if in_logs:
+        return kernel_of(partial(_in_logs, lanes), np.add, sums, lanes)
+    return kernel_of(in_lanes if lanes else np.matmul, np.multiply, sums, lanes)
 
 
 def _in_logs(lanes: bool, left: Floats, right: Floats) -> Floats:

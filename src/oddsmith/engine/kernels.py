@@ -4,7 +4,7 @@ Stacked operands are (batch, rows, summed) and (batch, summed, columns), with no
 it would be 1. In lanes the batch axis comes last, which suits very many very small matrices.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from operator import attrgetter, methodcaller
 from typing import Any, NamedTuple
@@ -28,29 +28,29 @@ class Kernel(NamedTuple):
     lanes: bool
 
 
-def _in_lanes(left: Floats, right: Floats) -> Floats:
-    product: Floats = np.einsum("mkb,knb->mnb", left, right, order="C")
+def in_lanes(left: Floats, right: Floats) -> Floats:
+    product: Floats = np.einsum("...mkb,...knb->...mnb", left, right, order="C")
     return product
 
 
-def _kernel(forward: Product, left: Product, right: Product, lanes: bool) -> Kernel:
-    flip = methodcaller("swapaxes", 0, 1) if lanes else attrgetter("mT")
+def kernel_of(full: Product, outer: Product, sums: Sequence[bool], lanes: bool) -> Kernel:
+    """`sums` says which of the three products has anything to add up, and so needs the `full`."""
+    forward, left, right = (full if needed else outer for needed in sums)
+    flip = methodcaller("swapaxes", -3, -2) if lanes else attrgetter("mT")
     return Kernel(forward, left, right, flip, lanes)
 
 
 @cache
 def plain_kernel(stacked: bool, lanes: bool, rows: bool, summed: bool, columns: bool) -> Kernel:
     """The kernel for a step; each flag says whether that axis is longer than 1."""
-    full: Product = _in_lanes if lanes else np.matmul if stacked else np.ndarray.dot
-    outer: Product = np.multiply if stacked else full
-    forward, left, right = (full if needed else outer for needed in (summed, columns, rows))
-    return _kernel(forward, left, right, lanes)
+    full: Product = in_lanes if lanes else np.matmul if stacked else np.ndarray.dot
+    return kernel_of(full, np.multiply if stacked else full, (summed, columns, rows), lanes)
 
 
 @cache
 def log_kernel(lanes: bool, maximise: bool) -> Kernel:
     product = partial(_log_product, lanes, maximise)
-    return _kernel(product, product, product, lanes)
+    return kernel_of(product, product, [True] * 3, lanes)
 
 
 def stack(operand: NDArray[Any], lanes: bool) -> NDArray[Any]:

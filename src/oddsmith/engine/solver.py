@@ -62,6 +62,7 @@ class Solver:
                 run = self.attempt(states, logs)
             if not run.may_be_wrong():
                 return run
+            del run  # or both runs' tensors would be held at once
         return self.attempt(states, logs, in_logs=True)
 
     def attempt(self, states: States, logs: Sequence[Floats], in_logs: bool = False) -> "Run":
