@@ -75,23 +75,6 @@ def test_joint_tables_and_measurements(seed):
 
 
 @settings(max_examples=300)
-@given(seeds)
-def test_the_findings_named_in_a_clash_are_minimal(seed):
-    rng = np.random.default_rng(seed)
-    model = random_model(rng, measurements=False)
-    evidence = {name: str(rng.choice(node.states)) for name, node in model.nodes.items()}
-    if enumerate_posteriors(model, evidence=evidence)[1]:
-        return
-    with pytest.raises(oddsmith.ImpossibleEvidence) as raised:
-        oddsmith.query(model, evidence=evidence)
-    clash = dict(finding.split("=") for finding in raised.value.findings)
-    assert enumerate_posteriors(model, evidence=clash)[1] == 0
-    for dropped in clash:
-        fewer = {name: state for name, state in clash.items() if name != dropped}
-        assert enumerate_posteriors(model, evidence=fewer)[1] > 0
-
-
-@settings(max_examples=300)
 @given(seeds, st.sampled_from([1, 99]))
 def test_a_clash_is_minimal_with_or_without_the_shortcut(seed, many):
     rng = np.random.default_rng(seed)

@@ -1,10 +1,15 @@
 """Shapes on which a careless engine turns quadratic or exponential. Cost is read from the plan."""
 
+import tracemalloc
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 import oddsmith
+from oddsmith.model.binding import table_of
 from oddsmith.model.model import Model
+from oddsmith.model.nodes import Node
 from tests.networks import grid, naive_bayes, yes_no
 
 SMALL = "20MB"
@@ -65,3 +70,19 @@ def test_link_is_exact_within_the_default_limit(shared):
     beliefs = oddsmith.query(model)
     for name in model.order[::150]:
         assert beliefs[name] == pytest.approx(oddsmith.query(model, name)[name])
+
+
+def test_a_query_that_is_split_stays_within_the_limit():
+    """Each group of four causes is tied together by an effect of every pair."""
+    states, nodes = tuple(map(str, range(40))), []
+    for group in range(20):
+        causes = [f"c{group}_{number}" for number in range(4)]
+        nodes += [Node(name, states, law=table_of(np.full(40, 1 / 40))) for name in causes]
+        nodes += [yes_no(a + b, [a, b], np.eye(40)) for a, b in combinations(causes, 2)]
+    model, limit = Model(nodes), 12 * 2**20
+    tracemalloc.start()
+    beliefs = oddsmith.query(model, memory_limit=limit)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert beliefs["c7_0c7_3"]["yes"] == pytest.approx(1 / 40)
+    assert peak < limit

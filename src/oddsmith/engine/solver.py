@@ -67,12 +67,16 @@ class Solver:
 
     def attempt(self, states: States, logs: Sequence[Floats], in_logs: bool = False) -> "Run":
         """A forward pass in the arithmetic asked for, with no check on underflow."""
-        if in_logs not in self._passes:
-            self._passes[in_logs] = _Pass(self, in_logs)
-        run = self._passes[in_logs].run(states, logs)
+        if (ready := self._passes.get(in_logs)) is None:
+            ready = self._passes[in_logs] = _Pass(self, in_logs)
+        run = ready.run(states, logs)
         if in_logs:
             check_digits(run.totals)
         return run
+
+    def forget(self) -> None:
+        """Let go of the results that are kept between runs."""
+        self._passes = {}
 
     @cached_property
     def floors(self) -> list[float]:

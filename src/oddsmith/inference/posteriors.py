@@ -48,7 +48,10 @@ def exact(
     joints: dict[NameScope, Floats] = {}
     parts = _parts(model, pattern, targets, scopes, memory_limit)
     for part in parts:
-        answer = part.marginals(states, logs + part.blanks)
+        with collector_paused():
+            answer = part.marginals(states, logs + part.blanks)
+        if parts[1:]:  # each may have the whole limit to itself
+            part.marginals.solver.forget()
         if answer is None:
             raise impossible(situation, memory_limit)
         posteriors |= part.naming(answer.marginals)
