@@ -33,6 +33,9 @@ class Factor(NamedTuple):
         scope = tuple(v for v in self.scope if v != variable or isinstance(states, list))
         return Factor(scope, np.asarray(self.values.take(states, self.scope.index(variable))))
 
+    def renamed(self, names: Mapping[int, int] | Scope) -> "Factor":
+        return Factor(tuple([names[variable] for variable in self.scope]), self.values)
+
 
 def spacing(scope: Scope, wider: Scope) -> tuple[Any, ...]:
     """The index that gives an array over `scope` the further axes of `wider`."""
@@ -76,6 +79,12 @@ class Diagram:
 
     def cells(self, scope: Iterable[int]) -> int:
         return prod(self.shape(scope))
+
+    @cached_property
+    def families(self) -> Mapping[int, Scope]:
+        """What each variable's table, or a decision's policy under limited memory, is over."""
+        policies = [(*sorted(known.difference(self.kept)), d) for d, known in self.knows.items()]
+        return {scope[-1]: scope for scope in [*(t.scope for t in self.tables), *policies]}
 
     @cached_property
     def known_from(self) -> Mapping[int, int]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.decision.diagrams.diagram import Diagram, Factor
-from oddsmith.decision.diagrams.measures import Measure, mix
+from oddsmith.decision.diagrams.measures import Measure, Worth, mix
 from oddsmith.decision.diagrams.schedule import Operand, Step, schedule_within
+from oddsmith.engine.ordering import Scope
 from oddsmith.engine.underflow import SMALLEST, least_positive
 
 
@@ -26,10 +27,22 @@ class Pass(NamedTuple):
     worths: Factor | None
 
 
+class Summary(NamedTuple):
+    """A diagram with only its kept variables left: at most one factor of a kind for each scope."""
+
+    weights: list[Factor]
+    payoffs: list[Factor]
+
+
 def eliminate(diagram: Diagram, measure: Measure, memory_limit: int) -> Pass:
     """Solve a diagram as if nothing were forgotten. Raises TooLarge before allocating."""
     with np.errstate(divide="ignore"):
         return _Elimination(diagram, measure, memory_limit).run()
+
+
+def summary_of(diagram: Diagram, worth: Worth, memory_limit: int) -> Summary:
+    with np.errstate(divide="ignore"):
+        return _Elimination(diagram, worth, memory_limit).summary()
 
 
 class _Elimination:
@@ -50,14 +63,30 @@ class _Elimination:
         )
 
     def run(self) -> Pass:
-        for step in self.schedule.steps:
-            (self._decide if step.decides else self._sum_out)(step)
+        self._take_steps()
         zero = np.zeros((1,) * len(self.diagram.kept))
         chances = self._take(self.schedule.chances)
         log_evidence = sum(chances if self.in_logs else map(np.log, chances), zero)
         payoffs = self._take(self.schedule.payoffs)
         value = reduce(self.measure.add, payoffs, self.measure.lift(zero))
         return Pass(value, log_evidence, dict(reversed(self.policies.items())), self.worths)
+
+    def summary(self) -> Summary:
+        self._take_steps()
+        if not self.in_logs:
+            self.slots |= {slot: np.log(self.slots[slot]) for slot, _ in self.schedule.chances}
+        return Summary(self._added(self.schedule.chances), self._added(self.schedule.payoffs))
+
+    def _added(self, operands: Iterable[Operand]) -> list[Factor]:
+        sums: dict[Scope, Any] = {}
+        for slot, _ in operands:
+            scope = self.schedule.scopes[slot]
+            sums[scope] = sums.get(scope, 0.0) + self.slots[slot]
+        return [Factor(scope, np.asarray(values)) for scope, values in sums.items()]
+
+    def _take_steps(self) -> None:
+        for step in self.schedule.steps:
+            (self._decide if step.decides else self._sum_out)(step)
 
     def _take(self, operands: Iterable[Operand]) -> list[Any]:
         return [self.slots.pop(slot)[index] for slot, index in operands]

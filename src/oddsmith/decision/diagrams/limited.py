@@ -13,15 +13,15 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.decision.diagrams.diagram import Diagram, Factor, chosen
 from oddsmith.decision.diagrams.elimination import Pass, eliminate
 from oddsmith.decision.diagrams.measures import Worth
-from oddsmith.decision.diagrams.relevance import policy_count, reduced, solving_order
+from oddsmith.decision.diagrams.relevance import reduced, solving_order
 from oddsmith.decision.diagrams.schedule import schedule_of, schedule_within
+from oddsmith.decision.diagrams.stages import Play, Tables
 
 _MOST_SEARCHED = 3e8  # cells, over all candidates: a second or two
 _STARTS = 16  # of a local search
 _MOST_SWEEPS = 50
+_BACKWARD_SWEEPS = 4  # before they go to and fro
 _CHUNK_BYTES = 2**25
-
-Tables = dict[int, Factor]  # each decision's probabilities
 
 
 def solve_limited(diagram: Diagram, worth: Worth, memory_limit: int) -> tuple[Pass, bool]:
@@ -29,21 +29,18 @@ def solve_limited(diagram: Diagram, worth: Worth, memory_limit: int) -> tuple[Pa
     if _forgets_nothing_of_use(diagram, worth, memory_limit):
         return eliminate(diagram, worth, memory_limit), True
     search = _Search(reduced(diagram, worth.joined), worth, memory_limit)
-    searched, order = solving_order(search.diagram, worth.joined)
+    most = max(_MOST_SEARCHED / search.work, 1)
+    searched, count, order = solving_order(search.diagram, worth.joined, most)
     if not searched:
-        return search.sweep(search.diagram, search.uniform(), order), True
-    count = prod(policy_count(search.diagram, decision) for decision in searched)
-    if count * search.work * max(len(order), 1) <= _MOST_SEARCHED:
+        return search.sweep(search.play(search.diagram, search.uniform()), order), True
+    if count * max(len(order), 1) <= most:
         return search.exhaustive(searched, order, count), True
     return search.local(), False
 
 
 def blank_policies(diagram: Diagram) -> list[Factor]:
     """Each decision's table with only its scope, which is enough to work out a cost."""
-    return [
-        Factor((*sorted(known.difference(diagram.kept)), decision), np.empty(0))
-        for decision, known in diagram.knows.items()
-    ]
+    return [Factor(diagram.families[decision], np.empty(0)) for decision in diagram.knows]
 
 
 def _forgets_nothing_of_use(diagram: Diagram, worth: Worth, memory_limit: int) -> bool:
@@ -63,9 +60,9 @@ class _Search:
         self.diagram, self.worth, self.memory_limit = diagram, worth, memory_limit
         self.backwards = list(diagram.knows)[::-1]
         self.candidate = len(diagram.sizes)  # the kept variable
-        blanks = blank_policies(diagram)
-        self.families = {scope[-1]: scope for scope, _ in blanks}
-        schedule = schedule_within(memory_limit, diagram.playing(blanks), worth.joined)
+        self.families = {decision: diagram.families[decision] for decision in diagram.knows}
+        played = diagram.playing(blank_policies(diagram))
+        schedule = schedule_within(memory_limit, played, worth.joined)
         self.work = schedule.work // diagram.cells(diagram.kept) or 1
         room = min(_CHUNK_BYTES, memory_limit // 8)
         self.chunk = max(room // (schedule.peak_bytes * diagram.cells(diagram.kept)), 1)
@@ -74,24 +71,30 @@ class _Search:
         sizes = self.diagram.sizes
         return {d: Factor((d,), np.full(sizes[d], 1 / sizes[d])) for d in self.diagram.knows}
 
-    def sweep(self, diagram: Diagram, tables: Tables, order: Sequence[int]) -> Pass:
-        """Give each decision in turn its best policy against `tables`, which it updates."""
-        policies = {}
+    def play(self, diagram: Diagram, tables: Tables) -> Play:
+        return Play(diagram, tables, self.worth, self.work, self.memory_limit)
+
+    def sweep(self, play: Play, order: Sequence[int]) -> Pass:
+        """Give each decision in turn its best policy against the others."""
+        diagram = play.diagram
+        policies: dict[int, Factor] = {}
         for decision in order:
-            others = diagram.playing(table for d, table in tables.items() if d != decision)
-            found = eliminate(others, self.worth, self.memory_limit)
-            policies[decision] = found.policies[decision]
-            # One scope throughout, so that each decision's schedule is made only once.
+            found = play.solved(decision)
+            policies |= found.policies
+            # One scope throughout, so that each schedule is made only once.
             scope = (*diagram.kept, *self.families[decision])
             table = chosen(policies[decision]).over(scope)
-            tables[decision] = Factor(scope, np.broadcast_to(table, diagram.shape(scope)))
+            play.follow(decision, Factor(scope, np.broadcast_to(table, diagram.shape(scope))))
         return found._replace(policies={d: policies[d] for d in diagram.knows if d in policies})
 
     def climb(self, diagram: Diagram, tables: Tables) -> Pass:
-        """Sweep until no policy changes."""
-        for _ in range(_MOST_SWEEPS):
+        """Sweep until none of `tables`, which it updates, changes."""
+        play = self.play(diagram, tables)
+        for sweeps in range(_MOST_SWEEPS):
             before = dict(tables)
-            found = self.sweep(diagram, tables, self.backwards)
+            # A change that calls for one in the next decision would take a backward sweep a step.
+            forwards = sweeps >= _BACKWARD_SWEEPS and sweeps % 2 == 0
+            found = self.sweep(play, self.backwards[::-1] if forwards else self.backwards)
             if all(np.array_equal(before[d].values, tables[d].values) for d in tables):
                 break
         return found
@@ -100,7 +103,8 @@ class _Search:
         def tried() -> Iterator[tuple[Floats, Tables]]:
             for numbers in self._chunks(count):
                 tables = self.uniform() | dict(self._numbered(searched, numbers))
-                yield self.sweep(self.diagram.with_cases(len(numbers)), tables, order).value, tables
+                play = self.play(self.diagram.with_cases(len(numbers)), tables)
+                yield self.sweep(play, order).value, tables
 
         return self._best(tried())
 

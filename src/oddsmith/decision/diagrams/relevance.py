@@ -3,88 +3,117 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from functools import reduce
+from graphlib import TopologicalSorter
+from operator import or_
 
 from oddsmith.decision.diagrams.diagram import Diagram
 from oddsmith.engine.ordering import Scope
 
-
-class Bearing(NamedTuple):
-    observations: frozenset[int]
-    decisions: frozenset[int]
+Marks = dict[int, int]  # for each variable, a set of decisions as the bits of a number
+_ALL = -1
 
 
 def reduced(diagram: Diagram, joined: bool) -> Diagram:
     """The diagram without the observations that cannot matter."""
     while True:
-        before = diagram
-        for decision, known in reversed(list(diagram.knows.items())):
-            if (needed := bearing(diagram, decision, joined).observations) != known:
-                diagram = replace(diagram, knows={**diagram.knows, decision: needed})
-        if diagram is before:
+        bearing = _Bearing(diagram, joined)
+        knows = {decision: bearing.observations(decision) for decision in diagram.knows}
+        if knows == diagram.knows:
             return diagram
+        diagram = replace(diagram, knows=knows)
 
 
-def solving_order(diagram: Diagram, joined: bool) -> tuple[list[int], list[int]]:
-    """Decisions whose policies must be searched, and an order in which the rest can be solved.
+def solving_order(diagram: Diagram, joined: bool, most: float) -> tuple[list[int], int, list[int]]:
+    """Decisions whose policies must be searched, their count, and an order for solving the rest.
 
     Each of the rest relies only on those searched and those before it, so its best policy is found
     in one step. Where none need searching, the diagram is soluble (Lauritzen and Nilsson, 2001).
+    It gives up once the count of policies is past `most`.
     """
-    relies = {d: bearing(diagram, d, joined).decisions for d in reversed(list(diagram.knows))}
+    bearing, waiting = _Bearing(diagram, joined), list(diagram.knows)[::-1]
+    relying = {decision: bearing.relying_on(decision) for decision in waiting}
     searched: list[int] = []
     order: list[int] = []
-    while relies:
-        ready = [decision for decision, others in relies.items() if others.isdisjoint(relies)]
-        order += ready
-        if not ready:
-            needed = [d for d in relies if any(d in others for others in relies.values())]
-            searched += (ready := [min(needed, key=lambda d: policy_count(diagram, d))])
-        relies = {decision: others for decision, others in relies.items() if decision not in ready}
-    return searched, order
+    count = 1
+    while waiting and count <= most:
+        blocked, unsolved = _union(relying, waiting), _union(bearing.bits, waiting)
+        if ready := [decision for decision in waiting if not bearing.bits[decision] & blocked]:
+            order += ready
+        else:
+            needed = [decision for decision in waiting if relying[decision] & unsolved]
+            searched += (ready := [min(needed, key=lambda d: _policy_count(diagram, d))])
+            count *= _policy_count(diagram, ready[0])
+        done = set(ready)
+        waiting = [decision for decision in waiting if decision not in done]
+    return searched, count, order
 
 
-def policy_count(diagram: Diagram, decision: int) -> int:
+def _policy_count(diagram: Diagram, decision: int) -> int:
     """How many policies a decision has or, if that is past all searching, a number that is too."""
     count: int = diagram.sizes[decision] ** min(diagram.cells(diagram.knows[decision]), 64)
     return count
 
 
-def bearing(diagram: Diagram, decision: int, joined: bool) -> Bearing:
+class _Bearing:
     """What is tied to a decision's payoffs through unknowns, in the moral graph of what matters.
 
     Where payoffs are `joined`, the others weigh each case as a finding does, and tie as one does.
+    Each walk over the graph serves all the decisions at once, with a bit for each.
     """
-    families = {table.scope[-1]: table.scope for table in diagram.tables}
-    families |= {other: (*known, other) for other, known in diagram.knows.items()}
-    below = _reached(_holders(families.values()), [decision], heads_only=True)
-    own = [payoff.scope for payoff in diagram.payoffs if not below.isdisjoint(payoff.scope)]
-    ties = [factor.scope for factor in diagram.weights + (diagram.payoffs if joined else ())]
-    seen = {*families[decision], *diagram.kept}
-    above = _reached({v: [family] for v, family in families.items()}, seen.union(*own, *ties))
-    holders = _holders([*ties, *(families[v] for v in above if v in families)])
-    tied = _reached({v: s for v, s in holders.items() if v not in seen}, set().union(*own))
-    unknown = tied - seen
-    others = [d for d in diagram.knows if d in above and not unknown.isdisjoint(families[d])]
-    return Bearing(diagram.knows[decision] & tied, frozenset(others))
+
+    def __init__(self, diagram: Diagram, joined: bool) -> None:
+        self.knows, self.families = diagram.knows, diagram.families
+        self.bits = {decision: 1 << turn for turn, decision in enumerate(diagram.knows)}
+        parents = {variable: family[:-1] for variable, family in self.families.items()}
+        self.rank = {v: n for n, v in enumerate(TopologicalSorter(parents).static_order())}
+        causes_first = [self.families[v] for v in self.rank if v in self.families]
+        ties = [factor.scope for factor in diagram.weights + (diagram.payoffs if joined else ())]
+
+        below = defaultdict(int, self.bits)
+        for family in causes_first:
+            below[family[-1]] = _union(below, family)
+        own = [(payoff.scope, _union(below, payoff.scope)) for payoff in diagram.payoffs]
+        seen = [(diagram.kept, _ALL), *((self.families[d], bit) for d, bit in self.bits.items())]
+        links = [(scope, _ALL) for scope in ties if scope]
+        self.seen, self.tied, self.above = _marks(seen), _marks(own), _marks(seen + own + links)
+        for family in reversed(causes_first):
+            links.append((family, self.above[family[-1]]))
+            _mark(self.above, *links[-1])
+        self._spread(links)
+
+    def observations(self, decision: int) -> frozenset[int]:
+        return frozenset(v for v in self.knows[decision] if self.tied[v] & self.bits[decision])
+
+    def relying_on(self, decision: int) -> int:
+        return self.above[decision] & self._through(self.families[decision])
+
+    def _through(self, scope: Scope) -> int:
+        """The decisions to whose payoffs something here is tied that they do not see."""
+        return reduce(or_, [self.tied[variable] & ~self.seen[variable] for variable in scope], 0)
+
+    def _spread(self, links: list[tuple[Scope, int]]) -> None:
+        """Up the graph and down again, each scope ties its variables for its own decisions."""
+        links.sort(key=lambda link: max(self.rank.get(variable, 0) for variable in link[0]))
+        before = None
+        while before != self.tied:
+            before = dict(self.tied)
+            links.reverse()
+            for scope, decisions in links:
+                _mark(self.tied, scope, decisions & self._through(scope))
 
 
-def _holders(scopes: Iterable[Scope]) -> Mapping[int, list[Scope]]:
-    holders = defaultdict(list)
-    for scope in scopes:
-        for variable in scope:
-            holders[variable].append(scope)
-    return holders
+def _union(marks: Mapping[int, int], variables: Iterable[int]) -> int:
+    return reduce(or_, map(marks.__getitem__, variables), 0)
 
 
-def _reached(
-    holders: Mapping[int, list[Scope]], starts: Iterable[int], heads_only: bool = False
-) -> set[int]:
-    found = set(starts)
-    pending = list(found)
-    for variable in pending:
-        for scope in holders.get(variable, ()):
-            fresh = set(scope[-1:] if heads_only else scope) - found
-            found |= fresh
-            pending += fresh
-    return found
+def _marks(marked: Iterable[tuple[Scope, int]]) -> Marks:
+    marks: Marks = defaultdict(int)
+    for scope, decisions in marked:
+        _mark(marks, scope, decisions)
+    return marks
+
+
+def _mark(marks: Marks, scope: Scope, decisions: int) -> None:
+    for variable in scope:
+        marks[variable] |= decisions

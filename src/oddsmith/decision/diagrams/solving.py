@@ -96,7 +96,9 @@ def solve(diagram: Diagram, attitude: Attitude, memory_limit: int) -> Solution:
         return solution
     policies = {first: Factor((first,), np.arange(len(options.value)) == best)}
     policies |= {d: policy.taking(first, best) for d, policy in options.policies.items()}
-    return replace(solution, value=options.value[best, ...], policies=policies)
+    better = replace(solution, value=options.value[best, ...], policies=policies)
+    vars(better)["options"] = options  # `replace` leaves cached properties behind
+    return better
 
 
 def cases_at_once(diagram: Diagram, attitude: Attitude, memory_limit: int) -> int:
