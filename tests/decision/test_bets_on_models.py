@@ -69,6 +69,26 @@ def test_counts_that_are_screened_off_leave_rounds_independent(model, cut):
     assert result.run.risk.chance_of_loss == approx(0.01)
 
 
+DECIDING = """
+chance:
+  sign: {counts: {yes: 2, no: 1}}
+  fun: {given: [go], table: {yes: 90%, no: 20%}}
+decisions:
+  look: {options: [yes, no], knows: [sign]}
+  go: {options: [yes, no]}
+utilities:
+  joy: 1 if go == GOAL else 0
+"""
+
+
+@pytest.mark.parametrize(("goal", "rests_on"), [("sign", ("sign",)), ('"yes"', ())])
+def test_counts_bear_through_a_decision_only_if_its_policy_looks_at_them(path, goal, rests_on):
+    path.write_text(DECIDING.replace("GOAL", goal))
+    result = bet(1, 1, model=oddsmith.load(path), on="fun=yes")
+    assert tuple(result.rests_on) == rests_on
+    assert result.probability == approx(0.6 * 0.9 + 0.4 * 0.2 if rests_on else 0.9)
+
+
 def test_counts_from_em_are_no_record(model):
     toss = model.nodes["toss"]
     model = model.with_nodes([replace(toss, law=replace(toss.law, expected=True))])

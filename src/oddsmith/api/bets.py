@@ -7,7 +7,7 @@ from typing import Unpack
 import numpy as np
 
 from oddsmith import limits
-from oddsmith.api.arguments import Size, memory_bytes, with_policy
+from oddsmith.api.arguments import Size, believed, memory_bytes
 from oddsmith.decision.bets import verdict
 from oddsmith.decision.bets.belief import Belief, from_model, from_probability, from_record
 from oddsmith.decision.bets.book import Book, appraise_book, stated_chances
@@ -17,7 +17,7 @@ from oddsmith.decision.bets.verdict import Bet
 from oddsmith.decision.records import is_named
 from oddsmith.decision.risk import Attitude
 from oddsmith.errors import ArgumentError
-from oddsmith.model.evidence import Assignments, Given, Situation, read_event, situate, with_states
+from oddsmith.model.evidence import Assignments, Given, Situation, read_event, with_states
 from oddsmith.model.model import Model, checked_model
 from oddsmith.model.names import listed, several
 from oddsmith.model.nodes import Node
@@ -58,7 +58,7 @@ def bet(
     """
     if unknown := given.keys() - Given.__annotations__.keys():
         raise ArgumentError(f"`bet` has no argument `{min(unknown)}`")
-    if model is None and any([on, evidence, *given.values()]):
+    if model is None and not all(map(_is_blank, [on, evidence, *given.values()])):
         raise ArgumentError("`on`, evidence, parameters and scenarios need a `model`")
     model = None if model is None else checked_model(model)
     _check_sources(seen, prior, probability, model, on)
@@ -103,6 +103,10 @@ def bet(
     return verdict.with_rounds(result, stance, belief, whole(rounds, what, 1, most))
 
 
+def _is_blank(argument: object) -> bool:
+    return argument is None or (isinstance(argument, list | tuple | dict) and not argument)
+
+
 def _check_sources(
     seen: object, prior: object, probability: object, model: object, on: object
 ) -> None:
@@ -132,10 +136,9 @@ def _ask(
 ) -> tuple[Situation, dict[str, float]]:
     from oddsmith.inference.posteriors import exact
 
-    name, plain = with_states(node).name, situate(model, evidence, **given)
-    solved = with_policy(plain, limit)
+    name, solved = with_states(node).name, believed(model, evidence, limit, **given)
     chances = exact(solved, (name,), memory_limit=limit).posteriors[name]
-    return replace(plain, under_policy=solved.policy_behind([name])), chances
+    return replace(solved, under_policy=solved.policy_behind([name])), chances
 
 
 def _only(odds: object) -> object:

@@ -136,10 +136,10 @@ class Frame:
             scope = (len(sizes), *scope)
         else:
             values = without_unit_axes(values)
-        if states.keys().isdisjoint(scope):
-            return Factor(scope, values)
-        where = (*(states.get(variable, slice(None)) for variable in scope), ...)
-        return Factor(tuple([v for v in scope if v not in states]), values[where])
+        factor = Factor(scope, values)
+        for variable in filter(states.__contains__, scope):
+            factor = factor.taking(variable, states[variable])
+        return factor
 
     def _diagram(self, varied: Mapping[str, Floats]) -> Diagram:
         model, network = self.model, self.encoding.network

@@ -8,9 +8,9 @@ from oddsmith.arrays import Floats
 from oddsmith.decision.beta import Beta, Known
 from oddsmith.decision.records import read_prior, read_record
 from oddsmith.errors import ArgumentError
+from oddsmith.inference.separation import reach_of
 from oddsmith.model.evidence import Situation
 from oddsmith.model.followed import Followed
-from oddsmith.model.graph import reachable
 from oddsmith.model.laws import Counts
 from oddsmith.model.names import listed
 from oddsmith.model.nodes import Node
@@ -57,7 +57,10 @@ def from_probability(probability: object) -> Belief:
 
 
 def from_model(situation: Situation, node: Node, states: list[int], chances: Floats) -> Belief:
-    """`chances` is the node's posterior, and the event is that it is in one of `states`."""
+    """`chances` is the node's posterior, and the event is that it is in one of `states`.
+
+    Any decisions must be solved, so that their arcs are what their policies look at.
+    """
     inside = np.isin(np.arange(len(chances)), states)
 
     def split(numbers: Floats) -> tuple[float, float]:
@@ -80,8 +83,7 @@ def _only_row(situation: Situation, node: Node, law: Counts) -> int:
     model, observed = situation.model, {finding.node for finding in situation.findings}
     forced = situation.interventions
     told_of = model.ancestors(observed, cut=forced).difference(forced)
-    # An observed decision tells of whatever its policy looked at.
-    if law.expected or not told_of.isdisjoint([node.name, *model.decisions]):
+    if law.expected or node.name in told_of:
         return -1
     fixed = {f.node: f.state for f in situation.findings if f.state is not None}
     fixed |= forced
@@ -93,17 +95,5 @@ def _only_row(situation: Situation, node: Node, law: Counts) -> int:
 
 def _counted_sources(situation: Situation, node: Node) -> tuple[str, ...]:
     """The nodes with counts whose tables can move this node's posterior."""
-    model, forced, settled = situation.model, situation.interventions, situation.settled
-    asked = [node.name, *(finding.node for finding in situation.findings)]
-    tables = model.ancestors(asked, cut=forced).difference(forced)
-    if tables.isdisjoint(model.decisions):
-        # A table matters only if unsettled nodes link it to this one.
-        links: dict[str, list[str]] = {name: [] for name in tables}
-        for name in tables:
-            for parent in set(model.parents[name]) - settled:
-                links[name].append(parent)
-                links[parent].append(name)
-        tables = reachable(links, [node.name])
-    else:  # a policy can look at anything that was seen before it
-        tables = set(model.chance).difference(forced)
+    model, tables = situation.model, reach_of(situation, [node.name]).tables
     return tuple(n for n in model.chance if n in tables and isinstance(model.nodes[n].law, Counts))
