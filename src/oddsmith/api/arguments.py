@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from numbers import Integral
 from typing import Any, TypeVar, Unpack
 
+import numpy as np
+
 from oddsmith import limits
 from oddsmith.errors import ArgumentError
 from oddsmith.model.evidence import Assignments, Given, Situation, situate
@@ -20,7 +22,7 @@ def memory_bytes(size: Size) -> int:
     if size is None:
         return limits.MEMORY
     found = re.fullmatch(
-        r"(\d+\.?\d*(?:e\+?\d\d?)?)\s*(?:([kmgt])i?)?b?", str(size).strip().lower()
+        r"(\d{1,30}+(?:\.\d*)?(?:e\+?\d\d?)?)\s*(?:([kmgt])i?)?b?", str(size).strip().lower()
     )
     if not found or float(found[1]) == 0:
         raise ArgumentError(f"`{size}` is not an amount of memory", help="write it as 500MB or 8GB")
@@ -31,6 +33,17 @@ def seed_of(seed: object) -> int:
     if not isinstance(seed, Integral) or int(seed) < 0:
         raise ArgumentError(f"the seed must be a whole number from 0 up, not `{seed}`")
     return int(seed)
+
+
+def is_flag(value: object) -> bool:
+    return value is None or (isinstance(value, Integral | np.bool_) and value in (0, 1))
+
+
+def flag(value: object, name: str) -> bool:
+    """Anything else would be true by Python's rules, even the text `no`."""
+    if not is_flag(value):
+        raise ArgumentError(f"`{name}` must be True or False, not `{value}`")
+    return bool(value)
 
 
 def teller(progress: object) -> Callable[[float], None]:

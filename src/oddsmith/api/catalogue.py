@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
+from oddsmith.api.arguments import flag
 from oddsmith.api.files import bundled_names, bundled_path, checked_path, load_bundled
 from oddsmith.errors import ArgumentError
 from oddsmith.formats.files import PathLike, write_text
@@ -74,7 +75,7 @@ def new(
     if target.suffix.lower() not in (".yaml", ".yml"):
         raise ArgumentError(f"`{target}` is not a YAML file's name", help="end it in `.yaml`")
     text = _packaged("starter.yaml") if like is None else bundled_path(like).read_text("utf-8")
-    if schema:
+    if flag(schema, "schema"):
         text = f"# yaml-language-server: $schema={SCHEMA_NAME}\n{text}"
     if not _create(target, text):
         raise ArgumentError(f"`{target}` already exists", help="choose another name")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Unpack
 
-from oddsmith.api.arguments import Size, memory_bytes, seed_of
+from oddsmith.api.arguments import Size, flag, memory_bytes, seed_of
 from oddsmith.decision.advice import Advice, advise
 from oddsmith.decision.framing import Frame, with_decisions_fixed
 from oddsmith.decision.risk import Attitude
@@ -37,7 +37,7 @@ def decide(
     frame = Frame(with_decisions_fixed(situate(model, evidence, **given)))
     solution = frame.solved(attitude, limit)
     advice = advise(frame, solution)
-    if not interval:
+    if not flag(interval, "interval"):
         return advice
     from oddsmith.decision.doubts import doubt_of
 

@@ -4,7 +4,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal, Unpack, get_args
 
-from oddsmith.api.arguments import Nodes, Size, believed, choice, memory_bytes, seed_of
+from oddsmith.api.arguments import (
+    Nodes,
+    Size,
+    believed,
+    choice,
+    flag,
+    is_flag,
+    memory_bytes,
+    seed_of,
+)
 from oddsmith.errors import ArgumentError, TooLarge
 from oddsmith.inference.beliefs import Beliefs, targets_of
 from oddsmith.inference.posteriors import believe, exact
@@ -39,10 +48,8 @@ def query(
     has too little to go on.
     """
     engine = choice(engine, get_args(Engine), "engine")
-    level = (
-        proportion(0.95 if interval is True else interval, "the level", False) if interval else 0
-    )
-    if interval and engine != "exact":
+    joint, priors, level = flag(joint, "joint"), flag(priors, "priors"), _level(interval)
+    if level and engine != "exact":
         raise ArgumentError("credible intervals need the exact engine")
     limit = memory_bytes(memory_limit)
     situation = believed(model, evidence, limit, **given)
@@ -70,9 +77,16 @@ def query(
             pass  # findings can make a network easier, and the posteriors stand without the priors
         else:
             beliefs = replace(beliefs, priors=before.posteriors)
-    if interval:
+    if level:
         from oddsmith.inference.intervals import credible_intervals
 
         found = credible_intervals(situation, tuple(beliefs), level, samples, seed_of(seed), limit)
         beliefs = replace(beliefs, intervals=found)
     return beliefs
+
+
+def _level(interval: object) -> float:
+    """The level of the credible intervals, or 0 for none."""
+    if is_flag(interval):
+        return 0.95 if interval else 0.0
+    return proportion(interval, "the level", ends=False)

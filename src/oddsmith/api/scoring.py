@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from oddsmith.api.arguments import Nodes, Size, memory_bytes, teller
+from oddsmith.api.arguments import Nodes, Size, flag, memory_bytes, teller
 from oddsmith.api.files import checked_path
 from oddsmith.formats.files import PathLike
 from oddsmith.learning.cases.encoding import open_cases
@@ -48,6 +48,7 @@ def score(
 
     Raises DataError at a cell that fits no state, and TooLarge past `memory_limit`.
     """
+    summary, log_likelihood = flag(summary, "summary"), flag(log_likelihood, "log_likelihood")
     situation = situate(model, evidence, **given)
     situation.model.require_numbers()
     table = open_cases(data, situation.model)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Unpack
 
-from oddsmith.api.arguments import Size, memory_bytes, with_policy
+from oddsmith.api.arguments import Size, flag, memory_bytes, with_policy
 from oddsmith.decision.risk import Attitude
 from oddsmith.errors import TooLarge
 from oddsmith.inference.beliefs import Beliefs, Distribution
@@ -48,7 +48,7 @@ def snapshot(
 ) -> Snapshot:
     """The network as `query` sees it. A bare structure has no beliefs."""
     situation = situate(model, evidence, **given)
-    if model.bare or not beliefs:
+    if not flag(beliefs, "beliefs") or model.bare:
         return Snapshot(situation)
     limit = memory_bytes(memory_limit)
     solved = with_policy(situation, limit)

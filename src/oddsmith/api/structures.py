@@ -62,7 +62,8 @@ def learn(
 
     Raises DataError where the cases cannot be read, and ArgumentError where the rules clash.
     """
-    method = choice(method or ("hill-climbing" if target is None else "tan"), SEARCHES, "method")
+    usual = "hill-climbing" if target is None else "tan"
+    method = choice(usual if method is None else method, SEARCHES, "method")
     asked = None if folds is None else whole(folds, "the number of folds", 0, limits.FOLDS)
     if target is None and (asked or method in ("naive-bayes", "tan")):
         what = "cross-validation" if asked else f"`{method}`"

@@ -8,7 +8,7 @@ from typing import Any
 from oddsmith import limits
 from oddsmith.decision.beta import Beta
 from oddsmith.errors import ArgumentError
-from oddsmith.model.names import Names, as_name, fold, listed, several
+from oddsmith.model.names import Names, as_name, fold, has_items, listed, several
 from oddsmith.model.quantities import positive, whole
 
 # The imagined cases that each named prior gives to every outcome.
@@ -62,12 +62,12 @@ def read_weights(prior: object, outcomes: Sequence[str]) -> list[float]:
 def is_named(written: object) -> bool:
     """Whether this gives a value for each of several outcomes."""
     texts = written if isinstance(written, list | tuple) else [written]
-    return hasattr(written, "items") or any("=" in _plain(t) for t in texts if isinstance(t, str))
+    return has_items(written) or any("=" in _plain(t) for t in texts if isinstance(t, str))
 
 
 def read_named(written: Any, what: str) -> dict[str, Any]:
     """The values of a mapping, of `home=5,away=3`, or of a list of such texts."""
-    if hasattr(written, "items"):
+    if has_items(written):
         entries = [(as_name(name), value) for name, value in written.items()]
     else:
         texts = written if isinstance(written, list | tuple) else [written]
@@ -105,6 +105,8 @@ def _entries(text: str, what: str) -> Iterable[tuple[str, str]]:
 def _parts(written: object, separator: str) -> list[Any]:
     if isinstance(written, str):
         return [part.strip() for part in re.split(separator, _plain(written), flags=re.IGNORECASE)]
+    if isinstance(written, set | frozenset):
+        raise ArgumentError(f"the set `{written}` has no order: give its numbers as a list")
     return several(written)
 
 

@@ -13,7 +13,16 @@ from oddsmith.errors import ArgumentError, EvidenceError, ModelError, OddsmithEr
 from oddsmith.model.followed import Followed
 from oddsmith.model.laws import Normal
 from oddsmith.model.model import Model, checked_model
-from oddsmith.model.names import Names, as_name, listed, names_of, suggest
+from oddsmith.model.names import (
+    Names,
+    as_name,
+    has_items,
+    is_collection,
+    listed,
+    names_of,
+    several,
+    suggest,
+)
 from oddsmith.model.nodes import Node
 from oddsmith.model.numbers import Number
 from oddsmith.model.scenarios import Scenario
@@ -118,7 +127,7 @@ def situate(
             remedy = suggest(keyword, ["evidence", *Given.__annotations__], "shared argument")
         raise ArgumentError(f"there is no argument `{keyword}`", help=remedy)
     base = None if scenario is None else find_scenario(model, scenario)
-    if params or base:
+    if params is not None or base:
         values = parameter_values(model, base.params if base else None)
         model = model.with_params(values | parameter_values(model, params))
     try:
@@ -167,16 +176,13 @@ def pairs(assignments: Assignments, names: Names) -> Iterable[tuple[Any, Any]]:
     """The (name, value) pairs of a mapping, or of text such as `wet=yes`."""
     if assignments is None:
         return ()
-    if hasattr(assignments, "items"):  # a mapping, or a row of a data frame
-        items: Iterable[tuple[Any, Any]] = assignments.items()
-        return items
-    if isinstance(assignments, str | bytes) or not isinstance(assignments, Iterable):
-        assignments = [str(assignments)]
+    if has_items(assignments):
+        return assignments.items()
     return [
         entry
         if isinstance(entry, tuple) and len(entry) == 2
         else split_assignment(str(entry), names)
-        for entry in assignments
+        for entry in several(assignments)
     ]
 
 
@@ -217,12 +223,12 @@ def among(node: Node, states: list[int]) -> Finding:
 
 def states_named(node: Node, value: Any) -> set[int]:
     """The states meant by `a`, `a|b`, `!=a` or a collection. A state's own name always wins."""
-    if isinstance(value, Mapping):
+    if has_items(value):
         remedy = "pass weights as `likelihood`, apart from the evidence"
         raise ArgumentError(f"the finding on `{node.name}` is a mapping, not a state", help=remedy)
     if value is None and not names_of(node.states).candidates("None"):
         raise ArgumentError(f"the finding on `{node.name}` is None", help="leave it out if unknown")
-    if isinstance(value, list | tuple | set | frozenset):
+    if is_collection(value):
         return {node.state(state) for state in value}
     text = as_name(value)
     if not names_of(node.states).candidates(text):
@@ -290,7 +296,7 @@ def _weights(node: Node, weights: Any) -> Iterator[tuple[int, Any]]:
             remedy = f"write it as {node.name}={node.states[0]}:4,{node.states[-1]}:1"
             raise ArgumentError(f"cannot read the likelihood `{weights}`", help=remedy)
         return ((node.state(state.strip()), weight) for state, weight in re.findall(entry, text))
-    if hasattr(weights, "items"):
+    if has_items(weights):
         return ((node.state(state), weight) for state, weight in weights.items())
     in_order = isinstance(weights, list | tuple) or np.ndim(weights) == 1
     if not in_order or len(weights) != len(node.states):

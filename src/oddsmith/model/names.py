@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -109,6 +109,19 @@ def suggest(name: str, known: Collection[str], what: str) -> str:
 
 def several(given: object) -> list[Any]:
     """An argument that may be None, one thing, or any collection of things, as a list."""
-    if isinstance(given, Iterable) and not isinstance(given, str | bytes):
+    if isinstance(given, dict) and given:  # to take its keys would drop its values unseen
+        remedy = "if these are findings, pass them as `evidence=`"
+        raise ArgumentError(f"expected one value or a list, not `{given}`", help=remedy)
+    if is_collection(given):
         return list(given)
     return [] if given is None else [given]
+
+
+def is_collection(given: object) -> TypeGuard[Iterable[Any]]:
+    """Text is one thing, and so is a NumPy array with no axis."""
+    return not isinstance(given, str | bytes) and np.iterable(given)
+
+
+def has_items(given: object) -> TypeGuard[Mapping[Any, Any]]:
+    """Whether it pairs names with values, as a mapping or a row of a data frame does."""
+    return hasattr(given, "items") and not isinstance(given, type)
