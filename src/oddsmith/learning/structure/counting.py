@@ -46,7 +46,7 @@ class Counter:
         cells, count = self._cells(columns)
         crossed = np.zeros((count + 1, self.width), dtype=np.int32)
         totals = _cross(cells, self._ends, self._slots, crossed)
-        crossed[:, self._usual] = totals[:, None] - np.add.reduceat(crossed, self.starts, axis=1)
+        _complete(crossed, totals, self.starts, self.blanks, self._usual)
         crossed[totals.argmax()] += self._everywhere - crossed.sum(axis=0)
         return crossed[:count]
 
@@ -87,3 +87,14 @@ def _cross(cells: Any, ends: Any, slots: Any, crossed: Any) -> Any:
         for at in range(ends[row], ends[row + 1]):
             crossed[cell, slots[at]] += 1
     return totals
+
+
+@compiled
+def _complete(crossed: Any, totals: Any, starts: Any, blanks: Any, usual: Any) -> None:
+    """Give each column's commonest state what its other slots leave of each cell's rows."""
+    for cell in range(len(crossed)):
+        for column in range(len(starts)):
+            left = totals[cell]
+            for slot in range(starts[column], blanks[column] + 1):
+                left -= crossed[cell, slot]
+            crossed[cell, usual[column]] = left

@@ -10,9 +10,10 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln
+from scipy.special import gammaln, xlogy
 
-from oddsmith.arrays import Floats
+from oddsmith.arrays import Floats, Ints
+from oddsmith.engine.compiled import compiled
 from oddsmith.learning.structure.counting import Counter
 
 Parents = tuple[int, ...]  # sorted
@@ -35,7 +36,11 @@ class Scores:
     def __init__(self, counter: Counter, criterion: Criterion) -> None:
         self.counter, self.criterion = counter, criterion
         self.sizes = np.array(counter.sizes)
+        self._slot_sizes = np.repeat(self.sizes, self.sizes + 1)  # of each slot's column
         self._log_marginals = [np.log(np.maximum(n, 1) / max(n.sum(), 1)) for n in counter.totals]
+        self._alone = [logs @ n for logs, n in zip(self._log_marginals, counter.totals)]
+        self._cost = np.log(counter.rows) / 2 if criterion.name == "bic" else 0.0
+        self._n_log_n = xlogy(counts := np.arange(counter.rows + 1.0), counts)
         self._reductions: dict[tuple[int, Parents], list[float]] = {}
         self._extensions: dict[tuple[int, Parents], Floats] = {}
 
@@ -63,9 +68,8 @@ class Scores:
         return self._extensions[child, parents]
 
     def _score(self, child: int, table: Floats) -> float:
-        table = table.reshape(-1, self.sizes[child], 1)
-        settings = np.array([len(table)])
-        return float(self._fit(child, table, settings)[0] + self._rest(child, settings)[0])
+        table = table.reshape(-1, self.sizes[child], 1).astype(np.int32)
+        return float(self._fit(child, table, len(table))[0] + self._rest(child, len(table)))
 
     def _extended(self, child: int, parents: Parents) -> Floats:
         counter, states = self.counter, int(self.sizes[child])
@@ -75,32 +79,37 @@ class Scores:
         table = counter.crossed((*parents, child)).reshape(before, states, -1)
         table[..., counter.blanks] = 0
         settings = before * self.sizes
-        by_slot = self._fit(child, table, np.repeat(settings, self.sizes + 1))
+        by_slot = self._fit(child, table, before * self._slot_sizes)
         scores: Floats = np.add.reduceat(by_slot, counter.starts) + self._rest(child, settings)
         scores[settings * states > _MOST_CELLS] = scores[[child, *parents]] = -np.inf
         return scores
 
-    def _fit(self, child: int, table: NDArray[Any], settings: NDArray[Any]) -> Floats:
+    def _fit(self, child: int, table: NDArray[np.int32], settings: int | Ints) -> Floats:
         """For each slot of a (settings, states, slots) table, the gain over the marginal."""
-        totals = table.sum(axis=1)
-        if self.criterion.name == "bdeu":
-            row = self.criterion.prior / settings
-            cell = row / table.shape[1]
-            fit = (gammaln(table + cell) - gammaln(cell)).sum(axis=(0, 1))
-            fit -= (gammaln(totals + row) - gammaln(row)).sum(axis=0)
-        else:
-            fit = _n_log_n(table).sum(axis=(0, 1)) - _n_log_n(totals).sum(axis=0)
+        if self.criterion.name != "bdeu":
+            return _likelihood_gain(table, self._log_marginals[child], self._n_log_n)
+        row = self.criterion.prior / settings
+        cell = row / table.shape[1]
+        fit = (gammaln(table + cell) - gammaln(cell)).sum(axis=(0, 1))
+        fit -= (gammaln(table.sum(axis=1) + row) - gammaln(row)).sum(axis=0)
         gain: Floats = fit - self._log_marginals[child] @ table.sum(axis=0)
         return gain
 
-    def _rest(self, child: int, settings: NDArray[Any]) -> Floats:
+    def _rest(self, child: int, settings: int | Ints) -> Any:
         """The marginal's log-likelihood, less any penalty."""
-        cost = np.log(self.counter.rows) / 2 if self.criterion.name == "bic" else 0.0
-        alone = self._log_marginals[child] @ self.counter.totals[child]
-        rest: Floats = alone - cost * settings * (self.sizes[child] - 1)
-        return rest
+        return self._alone[child] - self._cost * (self.counter.sizes[child] - 1) * settings
 
 
-def _n_log_n(counts: NDArray[Any]) -> Floats:
-    products: Floats = counts * np.log(np.maximum(counts, 1))
-    return products
+@compiled
+def _likelihood_gain(table: Any, log_marginals: Any, n_log_n: Any) -> Floats:
+    settings, states, slots = table.shape
+    gain = np.zeros(slots)
+    for setting in range(settings):
+        for slot in range(slots):
+            total, own = 0, 0.0
+            for state in range(states):
+                count = table[setting, state, slot]
+                total += count
+                own += n_log_n[count] - count * log_marginals[state]
+            gain[slot] += own - n_log_n[total]
+    return gain
