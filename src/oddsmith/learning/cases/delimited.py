@@ -68,6 +68,7 @@ class Delimited:
         with self._opened() as (text, line):
             while line < self.stop and (block := text.block(self.block_size)):
                 frame, rows, line = self._regular(block, line) or self._loose(block, line, text)
+                del block  # so that the work on its rows can reuse the memory
                 yield Chunk(frame, rows, self.name, text.progress, separator=self.separator)
 
     def slices(self) -> Iterator[tuple[float, "Delimited"]]:

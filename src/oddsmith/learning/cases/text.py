@@ -19,6 +19,7 @@ from oddsmith.formats.encodings import encoding_of, is_ascii
 
 _BUFFER = 2**16
 _PIECE = 2**20  # from which the encoding is told
+_WIDE = ("utf-16", "utf-32")
 _LONE_RETURN = re.compile(rb"\r(?=[^\n])")
 
 
@@ -44,14 +45,32 @@ class TextFile:
     def sample(self, size: int) -> str:
         """The first lines."""
         self.encoding = self._encoding(pieces=1)
-        with self._opened() as lines:
+        with self.lines() as lines:
             return lines.block(size).decode("utf-8-sig")
 
     @contextmanager
     def lines(self) -> Iterator["Lines"]:
+        """Where a line feed's byte ends each line, the file is read as bytes, which is quicker."""
+        with self.path.open("rb", _BUFFER) as file:
+            stream = _unzipped(file)
+            start = stream.peek(_BUFFER)
+            if b"\n" not in start or _LONE_RETURN.search(start) or self._is(*_WIDE):
+                stream = io.TextIOWrapper(stream, self._settled())
+            with stream:
+                yield Lines(self, file, stream)
+
+    def in_utf8(self, block: bytes) -> bytes:
+        if block.isascii():
+            return block
+        encoding = self._settled()
+        return block if self._is("utf-8") else block.decode(encoding).encode()
+
+    def _is(self, *kinds: str) -> bool:
+        return codecs.lookup(self.encoding or "ascii").name.startswith(kinds)
+
+    def _settled(self) -> str:
         self.encoding = self.encoding or self._encoding(pieces=None) or "utf-8"
-        with self._opened() as lines:
-            yield lines
+        return self.encoding
 
     def _encoding(self, pieces: int | None) -> str | None:
         """That of the first piece that is not plain ASCII, if there is one among so many."""
@@ -67,25 +86,14 @@ class TextFile:
             self.notes[f"`{self.name}` is not UTF-8, and was read as {encoding}"] = None
         return encoding
 
-    @contextmanager
-    def _opened(self) -> Iterator["Lines"]:
-        """UTF-8 whose lines end in a line feed is read as bytes, since decoding takes time."""
-        with self.path.open("rb", _BUFFER) as file:
-            stream, encoding = _unzipped(file), codecs.lookup(self.encoding or "utf-8").name
-            start = stream.peek(_BUFFER)
-            if not encoding.startswith("utf-8") or b"\n" not in start or _LONE_RETURN.search(start):
-                stream = io.TextIOWrapper(stream, encoding)
-            with stream:
-                yield Lines(file, stream, self.place)
-
 
 @dataclass(frozen=True)
 class Lines:
     """An open file. `stream` is its content, as bytes or as text."""
 
+    source: TextFile
     file: IO[bytes]
     stream: IO[Any]
-    place: Place
 
     @property
     def progress(self) -> float:
@@ -103,12 +111,14 @@ class Lines:
             block = stream.read(size) + self._rest_of_line()
         if isinstance(block, str):
             return block.encode()
-        return _LONE_RETURN.sub(b"\n", block).replace(b"\r", b"") if b"\r" in block else block
+        if b"\r" in block:
+            block = _LONE_RETURN.sub(b"\n", block).replace(b"\r", b"")
+        return self.source.in_utf8(block)
 
     def _rest_of_line(self) -> Any:
         if len(rest := self.stream.readline(limits.LINE_LENGTH)) == limits.LINE_LENGTH:
             fault = f"a line is longer than the limit of {limits.LINE_LENGTH:,} characters"
-            raise TooLarge(fault, self.place)
+            raise TooLarge(fault, self.source.place)
         return rest
 
 

@@ -125,13 +125,15 @@ class _View:
     def __init__(self, sifter: Sifter, piece: Piece) -> None:
         model, nowhere = sifter.model, np.zeros(len(piece.rows), dtype=bool)
         self.piece = replace(piece, columns=dict(piece.columns))
-        known = {name: piece.cases.known(name) for name in piece.columns}
-        self.known = dict.fromkeys(model.nodes, nowhere) | known
+        self.known, everywhere = dict.fromkeys(model.nodes, nowhere), ~nowhere
+        for name in piece.columns:  # full columns share one mask
+            self.known[name] = everywhere if (known := piece.cases.known(name)).all() else known
         self.bears = dict(self.known)
         self.used = reduce(or_, self.known.values(), nowhere)
         for name in reversed(model.order):
-            below = (self.bears[child] for child in model.children[name])
-            self.bears[name] = reduce(or_, below, self.known[name])
+            if self.known[name] is not everywhere:
+                below = (self.bears[child] for child in model.children[name])
+                self.bears[name] = reduce(or_, below, self.known[name])
         self.open = nowhere
         for name in model.order:
             node = model.nodes[name]
