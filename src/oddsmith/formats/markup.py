@@ -95,7 +95,7 @@ def read_xml(data: bytes, name: str) -> Element:
 
 def _tree(text: str, source: Source) -> Element:
     """Straight from Expat, since ElementTree keeps no places."""
-    parser = expat.ParserCreate()
+    parser = expat.ParserCreate(namespace_separator="}")
     pieces: list[str] = []  # the text so far of the elements that are open
     stack = [(Element("file", {}, source, 0, 0, []), 0)]  # each with where its pieces start
 
@@ -132,7 +132,7 @@ def _tree(text: str, source: Source) -> Element:
 
 @lru_cache(maxsize=256)
 def _plain_tag(tag: str) -> str:
-    return tag.rpartition(":")[2].lower()
+    return tag.rpartition("}")[2].lower()
 
 
 def _decode(data: bytes, name: str) -> Source:

@@ -1,6 +1,5 @@
 """Work out a law's numbers under a set of parameters, and check them."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -77,7 +76,7 @@ class _Binder:
     def distributions(self, rows: Rows) -> tuple[Rows, tuple[int, ...]]:
         """Rows that each sum to 1, and the numbers of those that had to be rescaled."""
         if rows.written:
-            values = _with_rests(evaluate(rows.written, self.params), rows.written)
+            values = evaluate(rows.written, self.params)
             rows = Rows(values, rows.shape, rows.written, rows.layout)
         totals = rows.values.sum(axis=1)
         error = np.abs(totals - 1)
@@ -144,18 +143,6 @@ class _Binder:
 
     def _place(self, rows: Rows, number: int, column: int | None = None) -> Place | None:
         return rows.place(number, column) or self.node.place
-
-
-def _with_rests(values: Floats, rows: Sequence[Row]) -> Floats:
-    """Give each `rest` what its row leaves, or 0 if that is nothing."""
-    for number, row in enumerate(rows):
-        if REST in row.cells:
-            given = [value for value in values[number].tolist() if value]
-            rest = 1 - sum(given)
-            # What is left of 0.1 + 0.2 + 0.7 is rounding, and must not make a state possible.
-            if rest > sys.float_info.epsilon * (len(given) - 1):
-                values[number, row.cells.index(REST)] = rest
-    return values
 
 
 def row_name(node: Node, parents: Sequence[Node], number: int) -> str:

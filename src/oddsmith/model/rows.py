@@ -4,6 +4,7 @@ Tables, counts, normal leaves and payoffs are all made of rows. Rows that a pers
 keys and their numbers' text; rows from an array have one row for each setting.
 """
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -188,11 +189,20 @@ def _settings(key: Key, shape: tuple[int, ...]) -> tuple[int | slice | Ints, ...
 
 
 def evaluate(rows: Sequence[Row], params: Mapping[str, float], blank: float = 0.0) -> Floats:
-    """The rows' numbers, with `blank` for `rest` and for cells left out."""
+    """The rows' numbers, with `blank` for cells left out."""
     faults = Faults()
-    lines = []
+    numbers: list[float | Rest] = []
     for row in rows:
         with faults:
-            lines.append([c.value(params) if isinstance(c, Number) else blank for c in row.cells])
+            line = [blank if c is None else c if c is REST else c.value(params) for c in row.cells]
+            if REST in line:
+                line[line.index(REST)] = _rest([n for n in line if n is not REST and n])
+            numbers += line
     faults.raise_if_any()
-    return np.array(lines, dtype=np.float64)
+    return np.array(numbers, dtype=np.float64).reshape(len(rows), -1)
+
+
+def _rest(given: Sequence[float]) -> float:
+    rest = 1 - sum(given)
+    # What is left of 0.1 + 0.2 + 0.7 is rounding, and must not make a state possible.
+    return rest if rest > sys.float_info.epsilon * (len(given) - 1) else 0.0

@@ -213,3 +213,10 @@ def test_a_bare_structure_is_shown_and_checked_but_not_asked():
     assert oddsmith.check(model).ok
     with pytest.raises(oddsmith.ModelError, match="no probabilities for `a` and `b`"):
         oddsmith.query(model)
+
+
+def test_each_number_keeps_its_own_line():
+    table = "\n      yes: {lo: 0.25,\n        hi: 0.75}\n      no: {hi: 0.25, lo: 0.75}"
+    rows = model_of(f"{BASE}  x:\n    given: [a]\n    table:{table}").nodes["x"].law.rows
+    assert rows.values.tolist() == [[0.25, 0.75], [0.75, 0.25]]
+    assert [rows.place(row, column).line for row in (0, 1) for column in (0, 1)] == [7, 8, 9, 9]

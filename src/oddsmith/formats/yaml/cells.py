@@ -1,11 +1,13 @@
 """One row's numbers, in each of the ways that they can be written."""
 
+from functools import lru_cache
+
 from oddsmith.errors import Faults, ModelError
-from oddsmith.formats.yaml.keys import find_state
+from oddsmith.formats.yaml.keys import find_state, plain_states
 from oddsmith.formats.yaml.tree import AlreadyReported, Item
 from oddsmith.model.names import YES_NO, Names, fold, listed, names_of, suggest, yes_state
 from oddsmith.model.nodes import Node
-from oddsmith.model.numbers import Number
+from oddsmith.model.numbers import Number, plain_number
 from oddsmith.model.rows import REST, Cell
 
 Cells = tuple[Cell, ...]
@@ -15,6 +17,8 @@ CERTAIN = Number("1", 1.0)
 
 def distribution(node: Node, item: Item, params: Names) -> Cells:
     """A mapping, a list, a state's name or, for a yes/no node, the probability of yes."""
+    if cells := _plain_row(node, item):
+        return cells
     if not isinstance(item.value, str):
         cells = _by_state(node, item)
         if sum([cell is REST for cell in cells]) > 1:
@@ -35,6 +39,33 @@ def distribution(node: Node, item: Item, params: Names) -> Cells:
         message = f"`{node.name}` is not a yes/no node, and has no state `{name}`"
         raise ModelError(message, item.place, remedy)
     return certain(node, find_state(node, item.value, item.place))
+
+
+def _plain_row(node: Node, item: Item) -> Cells | None:
+    """The quick way, for a row of plain probabilities and exactly spelt states."""
+    states = plain_states(node.states)
+    if isinstance(item.value, str):
+        if item.value in states:
+            return certain(node, *states[item.value])
+        if node.states == YES_NO and (cell := _probability(item.value)):
+            return cell, REST
+    if not isinstance(item.value, dict):
+        return None
+    cells: list[Cell] = [None] * len(node.states)
+    for state, (_, number) in item.value.items():
+        cell = _probability(number.value) if isinstance(number.value, str) else None
+        if cell is None or state not in states:
+            return None
+        # `sensitivity` gives the line of each number.
+        cells[states[state][0]] = cell if number.line == item.line else number.number()
+    return tuple(cells)
+
+
+@lru_cache(maxsize=4096)
+def _probability(text: str) -> Number | None:
+    """It cannot be at fault by itself, so it needs no place but its row's, and can be shared."""
+    value = plain_number(text)
+    return Number(text, value) if value is not None and 0 <= value <= 1 else None
 
 
 def certain(node: Node, state: int) -> Cells:

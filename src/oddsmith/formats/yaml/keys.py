@@ -92,6 +92,12 @@ def split_assignment(text: str, names: Names, place: Place) -> tuple[str, Place,
     return unquote(node), _within(place, text, 0, len(node)), state, state_place
 
 
+@lru_cache(maxsize=4096)
+def plain_states(states: tuple[str, ...]) -> dict[str, tuple[int]]:
+    """The states that need no quotes, each as its part of a key."""
+    return {state: (position,) for position, state in enumerate(states) if quote(state) == state}
+
+
 class KeyReader:
     """Reads the keys of one node's rows."""
 
@@ -99,12 +105,17 @@ class KeyReader:
         self.parents = parents
         self.names = Names(parent.name for parent in parents)
         self.states = [names_of(parent.states) for parent in parents]
+        self.plain = [plain_states(parent.states) for parent in parents]
 
     def read(self, text: str, place: Place) -> Key | None:
+        parts = text.split(", ")
+        key = tuple(map(dict.get, self.plain, parts))
+        if len(parts) == len(self.plain) and None not in key:
+            return key  # the quick way, for one state of each parent, exactly spelt
         if text == "else" or (fold(text) == "else" and not self._is_state(text)):
             return None
         try:
-            return self._plain(text) or self._general(text, place)
+            return self._general(text, place)
         except (ModelError, ArgumentError):
             if self._is_state(text):  # an awkward name, which needs no quotes when it is alone
                 return ((find_state(self.parents[0], text, place),),)
@@ -112,18 +123,6 @@ class KeyReader:
 
     def _is_state(self, text: str) -> bool:
         return len(self.parents) == 1 and text in self.states[0].exact
-
-    def _plain(self, text: str) -> Key | None:
-        """The quick way, for a key that has one state of each parent, exactly spelt."""
-        parts = text.split(", ")
-        if len(parts) != len(self.parents):
-            return None
-        key = []
-        for part, states in zip(parts, self.states):
-            if part not in states.exact or quote(part) != part:
-                return None
-            key.append((states.exact[part],))
-        return tuple(key)
 
     def _general(self, text: str, place: Place) -> Key:
         parts = split(text, ",", place)

@@ -157,13 +157,14 @@ class _LawReader:
         keyed, sound = [], []
         for key, numbers in faults.while_few(pairs):
             setting: Key | Literal[False] | None = False
+            place = key.place
             with faults:
-                setting = keys.read(key.text(), key.place)
-                keyed.append((setting, key.place))
+                setting = keys.read(key.text(), place)
+                keyed.append((setting, place))
             with faults:
                 found = read(numbers)
                 if setting is not False:
-                    sound.append(Row(setting, found, key.place))
+                    sound.append(Row(setting, found, place))
         if len(keyed) == len(pairs):
             with faults:
                 if len(sound) == len(pairs):

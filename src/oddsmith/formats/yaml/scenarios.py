@@ -50,8 +50,8 @@ def read_scenario(key: Item, item: Item, scope: Scope) -> Scenario:
     if (choice := fields.get("expect_choice")) and isinstance(choice.value, str):
         decisions = (name for name, node in scope.nodes.items() if node.kind == "decision")
         if first := next((name for name in decisions if name not in observed | forced), None):
-            entry = Item(quote_whole(first), choice.place), choice
-            fields["expect_choice"] = Item({first: entry}, choice.place)
+            entry = Item(quote_whole(first), *choice.place), choice
+            fields["expect_choice"] = Item({first: entry}, *choice.place)
     return Scenario(
         observe=observed,
         likelihood=by_node("likelihood", lambda node, value: _likelihood(node, value, scope)),
@@ -131,7 +131,7 @@ def _expectations(key: Item, item: Item, scope: Scope) -> list[Expectation]:
     name, place, state, state_place = split_assignment(key.text(), scope.names, key.place)
     node = with_states(scope.node(name, place), place)
     if state is not None:
-        pairs = [(Item(state, state_place), item)]
+        pairs = [(Item(state, *state_place), item)]
     elif isinstance(item.value, str):
         remedy = f"write `{name}={node.states[0]}: {item.value}`"
         raise ModelError(f"say which state of `{name}` has this probability", key.place, remedy)

@@ -12,7 +12,7 @@ import yaml
 from oddsmith import limits
 from oddsmith.errors import Faults, ModelError, OddsmithError, Place, Source
 from oddsmith.formats.files import too_deep
-from oddsmith.formats.yaml.tree import Item, colon_remedy, mapping_of, too_repetitive
+from oddsmith.formats.yaml.tree import Entries, Item, colon_remedy, entries_of, too_repetitive
 
 _SLIPS = (
     (r"^ *\t", "indent with spaces alone: how wide a tab is beside them is unclear"),
@@ -25,6 +25,7 @@ _SLIPS = (
     (r"^[^{\[]*: [^{\[]*: ", "put each key on a line of its own, and quote text that holds `: `"),
 )
 _FALSE_SPACES = ("\xa0", "\u3000")
+_ENDS = {yaml.MappingEndEvent, yaml.SequenceEndEvent}
 _ROWS = ("table", "causes")  # written one to a line, however short
 
 
@@ -49,66 +50,66 @@ class _Composer:
         self.next_event()
         root = None
         while type(event := self.next_event()) is yaml.DocumentStartEvent:
+            dashes: Any = event.start_mark
             item = self.item(self.next_event(), 0)
             self.next_event()
-            if item.place.width and root:
+            if item.width and root:
                 message = "a second document starts here"
-                raise ModelError(message, self.place(event), "keep one model in each file")
-            root = item if item.place.width else root
+                place = Place(self.source, dashes.line + 1, 1, len("---"))
+                raise ModelError(message, place, "keep one model in each file")
+            root = item if item.width else root
         if root is None:
             remedy = "`oddsmith new` writes a model to start from"
             raise ModelError("the file is empty", Place(self.source), remedy)
         return root
 
-    def place(self, event: Any) -> Place:
-        start, end = event.start_mark, event.end_mark
-        width = end.column - start.column if end.line == start.line else 1
-        # Quicker than Place(...), and there is one for every word of the file.
-        return tuple.__new__(Place, (self.source, start.line + 1, start.column + 1, width))
-
     def item(self, event: Any, depth: int) -> Item:
-        """A value that was left out has a place of no width."""
-        place, kind, before = self.place(event), type(event), self.size
-        if kind is yaml.AliasEvent:
-            return self.alias(event.anchor, place)
+        """A value that was left out has no width."""
+        start, end = event.start_mark, event.end_mark
+        line, column = start.line, start.column
+        width = end.column - column if end.line == line else 1
+        item = Item(None, self.source, line + 1, column + 1, width)
+        kind, before = type(event), self.size
         if kind is yaml.ScalarEvent:
-            if event.value.startswith(_FALSE_SPACES):
-                _refuse_false_indent(place)
-            item = Item(event.value, place)
-            self.size += 1 + len(event.value) // 16
+            item.value = text = event.value
+            if text.startswith(_FALSE_SPACES):
+                _refuse_false_indent(item.place)
+            self.size += 1 + len(text) // 16
+        elif kind is yaml.AliasEvent:
+            return self.alias(event.anchor, item.place)
         else:
-            item = self.collection(event, place if place.width else place._replace(width=1), depth)
+            if depth >= limits.NESTING:
+                raise too_deep(item.place)
+            item.value, item.width = self.collection(event, depth), width or 1
             self.size += 1
         if event.tag:
             remedy = "remove it, or put quotes around text that starts with `!`"
-            self.faults.add("a model file cannot have tags", place, remedy)
+            self.faults.add("a model file cannot have tags", item.place, remedy)
             item.value = None
         if event.anchor:
             self.anchors[event.anchor] = item, self.size - before
         return item
 
-    def collection(self, start: Any, place: Place, depth: int) -> Item:
-        if depth >= limits.NESTING:
-            raise too_deep(place)
-        items = []
-        while not isinstance(event := self.next_event(), yaml.CollectionEndEvent):
+    def collection(self, start: Any, depth: int) -> list[Item] | Entries | None:
+        items, next_event = [], self.next_event
+        while type(event := next_event()) not in _ENDS:
             items.append(self.item(event, depth + 1))
         if type(start) is yaml.SequenceStartEvent:
-            return Item(items, place)
+            return items
         pairs = list(zip(items[::2], items[1::2]))
         for key, item in pairs:
-            if item.value == "" and not item.place.width:
+            if item.value == "" and not item.width:
                 item.value = None
                 self.faults.add(*_empty_value(key, start.flow_style))
                 if start.flow_style:  # its other entries are likely to be misread too
-                    return Item(None, place)
-        return mapping_of(pairs, place, self.faults)
+                    return None
+        return entries_of(pairs, self.faults)
 
     def alias(self, anchor: str, place: Place) -> Item:
         if anchor not in self.anchors:
             remedy = f"mark what it repeats with `&{anchor}`, further up"
             self.faults.add(f"the alias `*{anchor}` has no anchor", place, remedy)
-            return Item(None, place)
+            return Item(None, *place)
         item, size = self.anchors[anchor]
         self.size += size
         self.repeated += size

@@ -1,7 +1,7 @@
 """What the reader reads: text, lists and mappings, each of which knows where it was written."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from oddsmith.model.names import YES_NO, fold, suggest
 from oddsmith.model.numbers import Number
 
 Pairs = list[tuple["Item", "Item"]]
+Entries = dict[str, tuple["Item", "Item"]]  # by the text of the key
 
 
 class AlreadyReported(ModelError):
@@ -28,8 +29,16 @@ class AlreadyReported(ModelError):
 class Item:
     """`value` is None where the item was written wrongly, and that fault is already reported."""
 
-    value: "str | list[Item] | dict[str, tuple[Item, Item]] | None"
-    place: Place
+    value: "str | list[Item] | Entries | None"
+    source: Source  # with the next three, its place, which most items are never asked for
+    line: int
+    column: int
+    width: int
+
+    @property
+    def place(self) -> Place:
+        # Quicker than Place(...), and there is one for every number of the file.
+        return tuple.__new__(Place, (self.source, self.line, self.column, self.width))
 
     def text(self, wanted: str = "text") -> str:
         if not isinstance(self.value, str):
@@ -52,10 +61,10 @@ class Item:
         if isinstance(self.value, str):
             if self.value.startswith(("\u3010", "\uff3b")):
                 raise ModelError("this list has full-width brackets", self.place, "write `[...]`")
-            return [Item(part, place) for part, place in split(self.value, ",", self.place)]
+            return [Item(part, *place) for part, place in split(self.value, ",", self.place)]
         items = self.items()
         # YAML takes a list with only full-width commas for a single entry.
-        only = items[0].value if len(items) == 1 and items[0].place.column else None
+        only = items[0].value if len(items) == 1 and items[0].column else None
         return items[0].listing() if isinstance(only, str) and "\uff0c" in only else items
 
     def pairs(self, wanted: str = "a mapping") -> Pairs:
@@ -158,25 +167,24 @@ def colon_remedy(text: str) -> str | None:
     return "put a space after the colon" if re.search(r":\S", text) else None
 
 
-def mapping_of(pairs: Iterable[tuple[Item, Item]], place: Place, faults: Faults) -> Item:
+def entries_of(pairs: Pairs, faults: Faults) -> Entries | None:
     """A mapping with no key twice. A key that is a list becomes a row's key, `a, b`."""
-    entries: dict[str, tuple[Item, Item]] = {}
+    entries: Entries = {}
     for key, item in pairs:
-        if not isinstance(key.value, str):
+        if not isinstance(text := key.value, str):
             try:
-                parts = key.items("a name as the key")
-                key = Item(", ".join(_key_part(part) for part in parts), key.place)
+                text = ", ".join(map(_key_part, key.items("a name as the key")))
+                key = Item(text, *key.place)
             except ModelError as error:
                 faults.problems += error.problems
-                return Item(None, place)
-        text = key.text()
+                return None
         if text in entries:
-            line = entries[text][0].place.line
+            line = entries[text][0].line
             remedy = "keep one of them" + (f"; the first is on line {line}" if line else "")
             faults.problems.append(Problem(f"the key `{text}` appears twice", key.place, remedy))
         else:
             entries[text] = key, item
-    return Item(entries, place)
+    return entries
 
 
 def _key_part(part: Item) -> str:
@@ -198,23 +206,25 @@ def tree_of(data: object, faults: Faults) -> Item:
         if isinstance(value, np.ndarray):
             value = value.tolist()
         if isinstance(value, bool | np.bool_):
-            return Item("yes" if value else "no", place)
+            return Item("yes" if value else "no", *place)
         if isinstance(value, str) or hasattr(value, "__float__"):
-            return Item(str(value), place)
+            return Item(str(value), *place)
         if not isinstance(value, Mapping | list | tuple | range):
             what = "has no value" if value is None else f"cannot be a {type(value).__name__}"
             faults.add(f"`{path}` {what}" if path else f"a model {what}", place)
-            return Item(None, place)
+            return Item(None, *place)
         repeated += len(value) * (id(value) in seen)
         seen[id(value)] = value
         if depth > limits.NESTING or repeated > limits.ALIAS_VALUES:
             raise too_deep(place) if depth > limits.NESTING else too_repetitive(place)
         if not isinstance(value, Mapping):
-            return Item([convert(v, f"{path}[{i}]", depth + 1) for i, v in enumerate(value)], place)
+            return Item(
+                [convert(v, f"{path}[{i}]", depth + 1) for i, v in enumerate(value)], *place
+            )
         pairs = []
         for key, item in value.items():
             inner = f"{path}.{key}" if path else str(key)
             pairs.append((convert(key, inner, depth + 1), convert(item, inner, depth + 1)))
-        return mapping_of(pairs, place, faults)
+        return Item(entries_of(pairs, faults), *place)
 
     return convert(data, "", 0)
