@@ -12,10 +12,12 @@ from pygraphviz import AGraph
 
 import oddsmith
 from oddsmith import limits
+from oddsmith.decision.diagrams import limited
 from oddsmith.model.nodes import Node
 from oddsmith.views.drawing import network_svg
 from oddsmith.views.network.layout import lay_out
 from tests.awkward import NAMES, NOTE, STATES, awkward_model
+from tests.decision.diagrams import pigs
 from tests.networks import grid, naive_bayes
 
 
@@ -199,3 +201,21 @@ def test_a_notebook_shows_the_picture_or_else_a_table(monkeypatch):
     monkeypatch.setitem(sys.modules, "pygraphviz", None)
     html = oddsmith.load("sprinkler")._repr_html_()
     assert "<svg" not in html and "sprinkler, rain" in html
+
+
+def key_of(model, **given):
+    root = ElementTree.fromstring(network_svg(model, **given))
+    return [text for role in ("key", "caveat") for text in texts(root, role) if text]
+
+
+def test_the_key_says_when_other_bars_are_as_well_founded(monkeypatch, tmp_path):
+    choice = {"chance": {"storm": 0.2}, "decisions": {"<route>": {"options": ["road", "rail"]}}}
+    assert key_of(oddsmith.from_dict(choice)) == ["picks at random", "The model has no payoffs."]
+    tied = oddsmith.from_dict(choice | {"utilities": {"fare": "5 if storm else 0"}})
+    assert key_of(tied)[1] == "Options of <route> tie: another may give other bars."
+    assert "tie" not in " ".join(key_of(tied, do={"<route>": "rail"}))
+    oddsmith.draw(tied, tmp_path / "tied.dot")
+    assert "Options of &lt;route&gt; tie" in AGraph(tmp_path / "tied.dot").string()
+    assert key_of(oddsmith.load("oil_wildcatter")) == ["follows the best policy"]
+    monkeypatch.setattr(limited, "_MOST_SEARCHED", 0)
+    assert "It is a local optimum: a better may exist." in key_of(pigs(3, "limited"))

@@ -126,6 +126,19 @@ def test_a_decision_follows_sliders_and_scenarios(visit):
     expect(page["#chips"]).to_contain_text("oil = wet | soaking")
 
 
+def test_a_tie_is_said_and_advice_fits_the_page(visit):
+    choice = {"decisions": {"route": ["road", "rail"]}, "utilities": {"fare": "5"}}
+    late = {"given": ["route"], "table": {"road": 0, "rail": 0.3}}
+    page = visit(model=oddsmith.from_dict(choice | {"chance": {"late": late}}))
+    expect(page["#legend"]).to_contain_text("Options of route tie")
+    page.row("late").click()
+    expect(page["#refusal"]).to_contain_text("set another by clicking its option")
+    expect(page.answer("decide")).to_contain_text("say what was decided by clicking its option")
+    page.row("route", 1).click()
+    expect(page.value("route", 1)).to_have_text("100%")
+    expect(page["#legend .caveat"]).to_be_hidden()
+
+
 def test_the_panels_answer_about_the_chosen_node(visit):
     page = visit("#e.wet=yes&tab=node&node=rain")
     expect(page.answer("table").get_by_role("row").last).to_have_text(re.compile("no.*0.2.*0.8"))

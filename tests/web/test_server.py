@@ -12,6 +12,7 @@ import httpx
 import pytest
 
 import oddsmith
+from oddsmith.web.remedies import on_page
 from oddsmith.web.server import running
 from tests.networks import grid
 
@@ -39,7 +40,26 @@ def test_a_slow_request_is_stopped_and_blocks_no_other():
 def test_the_memory_limit_and_further_names_are_the_servers_to_set():
     with running(grid(14), memory_limit="100KB", allow_host=["Models.test"]) as live:
         reply = ask(live.url, {}, headers={"Host": "models.test:80"})
+        view = httpx.post(f"{live.url}page/view", trust_env=False, timeout=60)
     assert (reply.status_code, reply.json()["error"]["kind"]) == (422, "TooLarge")
+    assert view.json()["error"]["help"] == "start `oddsmith serve` with a higher `--memory-limit`"
+
+
+@pytest.mark.parametrize(
+    ("remedy", "reworded"),
+    [
+        (
+            "ask for less, or raise `--time-limit`",
+            "ask for less, or start `oddsmith serve` with a higher `--time-limit`",
+        ),
+        ("name a node, as in `oddsmith next sprinkler rain -e wet=yes`", "name a node"),
+        ("name fewer nodes; or lower --samples", "name fewer nodes"),
+        ("give some findings with `-e wet=yes`", None),
+        ("did you mean `rain, or else hail`?", "did you mean `rain, or else hail`?"),
+    ],
+)
+def test_the_page_is_not_told_of_options_that_it_lacks(remedy, reworded):
+    assert on_page(remedy) == reworded
 
 
 def test_a_busy_port_and_a_faulty_model_are_plain_errors(run, tmp_path):

@@ -35,3 +35,17 @@ def policy_caveats(policy: Followed | None) -> Iterator[Paragraph]:
             f": {listed(options)} can be equally good for `{decision}`{more}. These figures take "
             "the first of the options that tie, and another may give others.",
         )
+
+
+def policy_key(policy: Followed) -> list[str]:
+    """For a picture's key: what its decisions do, and then `policy_caveats` in fewer words."""
+    if policy.at_random:
+        return ["picks at random", "The model has no payoffs."]
+    lines = ["follows the best policy"]
+    if policy.local_optimum:
+        lines = ["follows the best policy found", "It is a local optimum: a better may exist."]
+    if policy.ties:
+        first, *others = policy.ties
+        more = f" and of {len(others)} more" if others else ""
+        lines.append(f"Options of {first}{more} tie: another may give other bars.")
+    return lines

@@ -38,7 +38,7 @@ def answer(model: Model, question: Question) -> Reply:
         result = _call(getattr(oddsmith, COMMANDS[question.name]), model, question)
         return success(result.to_json() if question.area == "api" else result_html(result))
     except OddsmithError as error:
-        return failure(error)
+        return failure(error, page=question.area == "page")
     except MemoryError:
         return failure(TooLarge("this machine ran out of memory"))
     except Exception:

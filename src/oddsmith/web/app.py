@@ -83,7 +83,7 @@ async def _body(request: Request) -> bytes:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, OddsmithError):
-        return _response(failure(error))
+        return _response(failure(error, page=request.url.path.startswith("/page/")))
     if not isinstance(error, HTTPException):
         return Response(status_code=400)  # the client has gone
     message = f"there is nothing to {request.method} at `{request.url.path}`"

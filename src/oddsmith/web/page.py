@@ -16,7 +16,7 @@ from oddsmith.model.numbers import exact_text
 from oddsmith.model.scenarios import Parameter
 from oddsmith.views.network.cards import Card, card_of, readings
 from oddsmith.views.network.layout import lay_out
-from oddsmith.views.network.scene import scene_of
+from oddsmith.views.network.scene import policy_lines, scene_of
 from oddsmith.views.network.svg import scene_svg
 from oddsmith.views.odds import chance
 from oddsmith.views.wording import counted, percents
@@ -57,6 +57,7 @@ def view_data(
         "states": _states(shot, node),
         "params": [place(it, shot.situation.model.values[n]) for n, it in model.params.items()],
         "chance": _chance(shot),
+        "policy": policy_lines(shot),
         "moved": [_move(shot, *moved) for moved in shot.moved()[:_MOST_MOVES]],
     }
 

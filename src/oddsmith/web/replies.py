@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from oddsmith.errors import ImpossibleEvidence, OddsmithError
 from oddsmith.views.json import to_json
+from oddsmith.web.remedies import on_page
 
 
 class Reply(NamedTuple):
@@ -25,8 +26,10 @@ def success(data: Any) -> Reply:
     return Reply(200, _encoded(data))
 
 
-def failure(error: OddsmithError, status: int = 422) -> Reply:
+def failure(error: OddsmithError, status: int = 422, *, page: bool = False) -> Reply:
     data = error_json(error)
+    if page:
+        data["help"] = on_page(data["help"])
     if isinstance(error, BadRequest):
         status, data["kind"] = error.status, HTTPStatus(error.status).name.title().replace("_", "")
     return Reply(status, _encoded({"error": data}))

@@ -6,7 +6,7 @@ from html import escape
 from oddsmith.api.snapshots import Snapshot
 from oddsmith.views.network.cards import Card, Reading, Row, card_of, readings
 from oddsmith.views.network.layout import arcs_among
-from oddsmith.views.network.scene import ARC, INK, TONES, Tone
+from oddsmith.views.network.scene import ARC, INK, TONES, Tone, policy_lines
 from oddsmith.views.network.text import clean
 
 _BAR = 50  # points
@@ -20,6 +20,9 @@ def network_dot(shot: Snapshot, names: Sequence[str], compact: bool) -> str:
         f'edge [color="{ARC}"]',
         *(_node(cards[name], reading) for name, reading in readings(cards, shot).items()),
     ]
+    if policy := policy_lines(shot):
+        key = "<br/>".join(map(_text, [f"Each decision {policy[0]}.", *policy[1:]]))
+        lines.append(f'graph [fontname="Arial", fontsize=10, label=<{key}>]')
     for parent, child in arcs_among(model, names):
         style = " [style=dashed]" if model.nodes[child].kind == "decision" else ""
         lines.append(f"{_quoted(parent)} -> {_quoted(child)}{style}")

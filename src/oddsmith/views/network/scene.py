@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from oddsmith.api.snapshots import Snapshot
+from oddsmith.views.circumstances import policy_key
 from oddsmith.views.network.cards import (
     LINE,
     PAD,
@@ -19,10 +20,11 @@ from oddsmith.views.network.cards import (
     readings,
 )
 from oddsmith.views.network.layout import Arc, Layout, Point
-from oddsmith.views.network.text import text_width
+from oddsmith.views.network.text import shortened, text_width
 
 MARGIN = 16.0
-INK, FAINT, ARC, PAPER = "#1c2530", "#566372", "#8693a3", "#ffffff"
+INK, FAINT, ARC, PAPER, WARNING = "#1c2530", "#566372", "#8693a3", "#ffffff", "#9a6700"
+_KEY_SIZE, _WIDEST_CAVEAT = 11, 600
 
 
 class Tone(NamedTuple):
@@ -108,17 +110,22 @@ class Scene:
 def scene_of(layout: Layout, shot: Snapshot) -> Scene:
     read = readings(layout.cards, shot)
     numbers = {name: str(number) for number, name in enumerate(layout.cards)}
-    parts = [_arc(arc, layout, read[arc.child], numbers) for arc in layout.arcs]
+    parts: list[Shape] = [_arc(arc, layout, read[arc.child], numbers) for arc in layout.arcs]
     parts += [
         _card(card, read[name], layout.corners[name], numbers[name])
         for name, card in layout.cards.items()
     ]
     legend, length = _legend({reading.mark for reading in read.values()}, shot)
-    width, height = max(layout.width, length), layout.height
+    caveats = [shortened(line, _KEY_SIZE, _WIDEST_CAVEAT) for line in policy_lines(shot)[1:]]
+    width = max(layout.width, length, *(text_width(line, _KEY_SIZE) for line in caveats))
+    height = layout.height
     parts = [Group("network", parts, ((width - layout.width) / 2, 0))]
     if legend:
         parts.append(Group("legend", legend, ((width - length) / 2, height + MARGIN * 1.25)))
         height += 2 * MARGIN
+    for line in caveats:
+        height += MARGIN
+        parts.append(Text("caveat", width / 2, height, line, _KEY_SIZE, "middle", fill=WARNING))
     title = shot.situation.model.name or "A Bayesian network"
     root = Group("scene", parts, (MARGIN, MARGIN))
     return Scene(root, math.ceil(width + 2 * MARGIN), math.ceil(height + 2 * MARGIN), title)
@@ -180,8 +187,8 @@ def _legend(marks: set[str], shot: Snapshot) -> tuple[list[Shape], float]:
     shapes: list[Shape] = []
     x = 0.0
     for swatch, words in _keys(marks, shot):
-        shapes += [swatch._replace(x=x), Text("key", x + 24, 10, words, 11, fill=FAINT)]
-        x += 24 + text_width(words, 11) + MARGIN
+        shapes += [swatch._replace(x=x), Text("key", x + 24, 10, words, _KEY_SIZE, fill=FAINT)]
+        x += 24 + text_width(words, _KEY_SIZE) + MARGIN
     return shapes, x - MARGIN
 
 
@@ -192,6 +199,12 @@ def _keys(marks: set[str], shot: Snapshot) -> Iterator[tuple[Box, str]]:
             yield Box("key", 0, 0, 18, 12, card, 4, edge, 1.6, mark == "forced"), words
     if shot.priors:
         yield Box("key", 0, 5, 18, 2, FAINT), "prior"
-    if shot.beliefs is not None and shot.beliefs.under_policy:
+    for words in policy_lines(shot)[:1]:
         edge, card, *_ = TONES["decision"]
-        yield Box("key", 0, 0, 18, 12, card, 0, edge, 1.2), "follows the best policy"
+        yield Box("key", 0, 0, 18, 12, card, 0, edge, 1.2), words
+
+
+def policy_lines(shot: Snapshot) -> list[str]:
+    """What the decisions do, if there are any, and then why other bars would be as well founded."""
+    policy = None if shot.beliefs is None else shot.beliefs.under_policy
+    return policy_key(policy) if policy else []

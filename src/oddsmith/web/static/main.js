@@ -79,10 +79,16 @@ function showView({ data, error, version: answered }, outdated) {
   network.flag("clashing", showRefusal(error));
   if (data) network.paint(data.cards);
   $("#chance").textContent = data?.chance ? `P(evidence) = ${data.chance}` : "";
+  showPolicy(data?.policy ?? []);
   showMoves(data?.moved ?? []);
   if (outdated) return;
   showStates(chosen(model).node, data?.states ?? [], model.bare);
   if (data) placeSliders(data.params);
+}
+
+function showPolicy([key = "", ...caveats]) {
+  Object.assign($("#legend .policy"), { textContent: key, hidden: !key });
+  Object.assign($("#legend .caveat"), { textContent: caveats.join(" "), hidden: !caveats.length });
 }
 
 function showMoves(moves) {

@@ -54,7 +54,6 @@ export function startPanels(refresh, goTo) {
 
 export function loadPanels(model) {
   const decides = model.nodes.some((node) => node.kind === "decision");
-  $("#legend .policy").hidden = !decides;
   for (const tab of tabs) {
     const { tab: name } = tab.dataset;
     tab.hidden = model.bare ? !["model", "node"].includes(name) : name === "decide" && !decides;
