@@ -81,6 +81,15 @@ def test_times_stay_times():
     assert frame.select(pl.all().dt.hour()).rows() == [(3, 1), (None, None)]
 
 
+@pytest.mark.parametrize("spellings", [2, 11, 12, 13, 40])
+def test_a_state_may_be_spelled_in_any_number_of_ways(spellings):
+    cells = [" " * n + ("Yes" if n % 2 else "no") for n in range(spellings)]
+    expected = [1 - n % 2 for n in range(spellings)]
+    assert states_of({"x": [*cells, None, *cells]}, Node("x")) == [*expected, -1, *expected]
+    with pytest.raises(DataError, match=f"row {spellings + 1}, column `x`.*`maybe`"):
+        states_of({"x": [*cells, "maybe", "damp"]}, Node("x"))
+
+
 def test_a_word_for_blank_hides_no_other_cell():
     assert states_of({"x": ["?", "yes", "?", None]}, Node("x")) == [-1, 0, -1, -1]
     assert states_of({"x": ["?", "NO"]}, Node("x")) == [-1, 1]

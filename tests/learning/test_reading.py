@@ -113,6 +113,7 @@ SAVED_AS = {
     "byte-order mark": codecs.BOM_UTF8 + CLEAN.encode(),
     "utf-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "excel's utf-8": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "old mac lines": CLEAN.replace("\n", "\r"),
     "mixed lines": CLEAN.replace("\n", "\r\n", 1),
     "no last newline": CLEAN.rstrip(),
@@ -234,6 +235,12 @@ def test_a_code_page_that_shows_only_late_in_the_file(saved, town, page):
 def test_a_letter_may_straddle_the_piece_that_tells_the_encoding(saved, encoding, header):
     path = saved((f"{header}\n" + "今天下雨了\n" * 100_000).encode(encoding))
     assert {cell for chunk in Data(path).chunks() for cell in chunk.frame[header]} == {"今天下雨了"}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_header_may_be_longer_than_any_buffer(saved, newline):
+    path = saved(newline.join([f"{'a' * 70_000},b", "1,2", "3,4", ""]))
+    assert cells(path) == [(2, "1", "2"), (3, "3", "4")]
 
 
 def test_rows_keep_their_line_numbers(saved):

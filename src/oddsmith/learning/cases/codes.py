@@ -30,19 +30,16 @@ def codes_of(cells: pl.Series) -> Coded | None:
     Not every spelling need occur. A blank's code is the one after the last spelling's.
     """
     kind = cells.dtype
-    if isinstance(kind, pl.Enum):
-        return _coded(kind.categories.to_list(), cells.to_physical())
+    if kind == pl.Enum:
+        return enum_codes(cells)
     if kind == pl.Boolean:
         return _coded(["false", "true"], cells.cast(pl.UInt8))
     return _whole_numbers(cells) if kind.is_integer() or kind.is_float() else None
 
 
-def text_codes(text: pl.Series) -> Coded:
-    """The same for any text, with the spellings in order of appearance."""
-    if not text.has_nulls() and (text == text[:1]).all():  # as the word for a blank usually is
-        return text[:1].to_list(), np.zeros(len(text), np.uint8)
-    distinct = text.drop_nulls().unique(maintain_order=True)
-    return _coded(distinct.to_list(), text.cast(pl.Enum(distinct)).to_physical())
+def enum_codes(cells: pl.Series) -> Coded:
+    assert isinstance(cells.dtype, pl.Enum)
+    return _coded(cells.dtype.categories.to_list(), cells.to_physical())
 
 
 def _coded(spellings: list[str], codes: pl.Series) -> Coded:

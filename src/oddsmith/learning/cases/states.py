@@ -13,13 +13,14 @@ from oddsmith.arrays import Ints
 from oddsmith.errors import ArgumentError, DataError
 from oddsmith.inference.cases import BLANK, code_type
 from oddsmith.learning.cases.chunks import Chunk
-from oddsmith.learning.cases.codes import codes_of, text_codes
+from oddsmith.learning.cases.codes import codes_of, enum_codes
 from oddsmith.learning.cases.numbers import try_numbers
 from oddsmith.learning.cases.spelling import is_blank, unprotect
 from oddsmith.model.names import listed, names_of
 from oddsmith.model.nodes import Node
 from oddsmith.model.numbers import plain_number
 
+_UNREAD = BLANK - 1
 _FEW_STATES = 6  # up to here, comparing a cell with each is quicker than hashing it
 
 
@@ -28,27 +29,38 @@ def states_of(chunk: Chunk, column: str, node: Node) -> NDArray[Any]:
     cells = chunk.cells(column)
     if node.bins and cells.dtype.is_numeric():
         return _binned(chunk, column, node).astype(code_type(node.states))
-    if not node.bins and (coded := codes_of(cells)):
-        with suppress(DataError):  # the text will show which faulty row comes first
-            return _by_spelling(chunk, column, node, *coded)
+    if not node.bins:
+        with suppress(DataError, ArgumentError):  # the long way finds the first faulty row
+            if coded := codes_of(cells):
+                return _by_spelling(chunk, column, node, *coded)
+            if (states := _by_comparing(chunk.text(column), node)) is not None:
+                return states
+    return _by_hashing(chunk, column, node)
+
+
+def _by_comparing(text: pl.Series, node: Node) -> NDArray[Any] | None:
+    """One pass for each spelling, whatever it is, unless there are too many."""
+    if len(node.states) > _FEW_STATES:
+        return None
+    states = _single(BLANK).zip_with(text.is_null(), _single(_UNREAD))
+    for _ in range(2 * _FEW_STATES):
+        if (row := states.arg_min()) is None or states[row] != _UNREAD:
+            return states.to_numpy()
+        state = _single(_state(node, spelling := text[row]))
+        states = state.zip_with(text == _single(spelling), states)
+    return None
+
+
+def _by_hashing(chunk: Chunk, column: str, node: Node) -> NDArray[Any]:
+    """First the cells that are a state's very name, and then the others."""
     text = chunk.text(column)
-    states = _spelled_exactly(text, node.states)
-    if np.count_nonzero(states < 0) > text.null_count():
-        states, other = states.copy(), (states < 0) & text.is_not_null().to_numpy()
+    exact = text.cast(pl.Enum(node.states), strict=False)
+    states = _by_spelling(chunk, column, node, *enum_codes(exact))
+    if exact.null_count() > text.null_count():
+        other = (states == BLANK) & text.is_not_null().to_numpy()
         rest = chunk.only(column).where(other)
         states[other] = _binned(rest, column, node) if node.bins else _loosely(rest, column, node)
     return states
-
-
-def _spelled_exactly(text: pl.Series, states: tuple[str, ...]) -> NDArray[Any]:
-    """The position of each cell that is a state's very name, or BLANK."""
-    if len(states) > _FEW_STATES:
-        codes = text.cast(pl.Enum(states), strict=False).to_physical().cast(pl.Int32)
-        return codes.fill_null(BLANK).to_numpy().astype(code_type(states))
-    positions = _single(BLANK)
-    for position, state in enumerate(states):
-        positions = _single(position).zip_with(text == _single(state), positions)
-    return positions.to_numpy()
 
 
 @lru_cache(maxsize=4096)
@@ -58,7 +70,9 @@ def _single(value: int | str) -> pl.Series:
 
 
 def _loosely(chunk: Chunk, column: str, node: Node) -> NDArray[Any]:
-    return _by_spelling(chunk, column, node, *text_codes(chunk.text(column)))
+    text = chunk.text(column)
+    spellings = pl.Enum(text.drop_nulls().unique(maintain_order=True))
+    return _by_spelling(chunk, column, node, *enum_codes(text.cast(spellings)))
 
 
 def _by_spelling(
@@ -81,7 +95,10 @@ def _by_spelling(
 
 
 def _state(node: Node, written: str) -> int:
-    names, text = names_of(node.states), unprotect(written)
+    names = names_of(node.states)
+    if written in names.exact:
+        return names.exact[written]
+    text = unprotect(written)
     if names.candidates(text):
         return node.state(text)
     if is_blank(text):
