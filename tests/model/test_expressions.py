@@ -106,3 +106,18 @@ def test_faults(text, cause):
 )
 def test_numbers(text, value):
     assert read_number(text) == value
+
+
+@pytest.mark.parametrize(
+    ("expression", "chance"),
+    [
+        ('min(a, b) == "low"', 1 - 0.8**2),
+        ('min(a, "mid") == "mid"', 0.8),
+        ("max(a, b) >= mid", 1 - 0.2**2),
+        ("max(min(a, b), mid) != high", 1 - 0.5**2),
+    ],
+)
+def test_the_least_or_greatest_state_can_be_compared(expression, chance):
+    level = {"p": {"low": 0.2, "mid": 0.3, "high": 0.5}}
+    model = oddsmith.from_dict({"chance": {"a": level, "b": level, "x": {"is": expression}}})
+    assert oddsmith.query(model, "x")["x"]["yes"] == pytest.approx(chance)

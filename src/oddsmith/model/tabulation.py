@@ -191,6 +191,9 @@ class _Reader:
         """Both sides on one scale: truth values, numbers, or positions among a node's states."""
         sides = [*_outcomes(left), *_outcomes(right)]
         nodes = [node for side in sides if (node := self.parent(side))]
+        ranked = (self.parent(part) for side in sides for part in _extremes(side))
+        if named := [node for node in ranked if node and not _numbers(node)]:
+            nodes, ordered = nodes + named, True
         if any(side.kind in _CONDITIONS for side in sides):
             return self.truth(left), self.truth(right)
         if not nodes:
@@ -291,6 +294,14 @@ def _outcomes(term: Term) -> list[Term]:
     if term.kind != "if":
         return [term]
     return _outcomes(term.parts[1]) + _outcomes(term.parts[2])
+
+
+def _extremes(term: Term) -> list[Term]:
+    """The terms among which `min` or `max` chooses."""
+    if term.kind != "call" or term.value not in ("min", "max"):
+        return []
+    sides = (side for part in term.parts for side in _outcomes(part))
+    return [found for side in sides for found in _extremes(side) or [side]]
 
 
 def _numbers(node: Node) -> list[float] | None:
