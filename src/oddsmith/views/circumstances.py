@@ -21,6 +21,11 @@ def circumstances(
     yield from policy_caveats(under_policy)
 
 
+def under(policy: Followed | None) -> str:
+    """The end of a sentence about beliefs, where the decisions follow a best policy."""
+    return ", under the best policy" if policy and not policy.at_random else ""
+
+
 def policy_caveats(policy: Followed | None) -> Iterator[Paragraph]:
     """Why other beliefs would be as well founded, if they would."""
     if policy and policy.at_random:

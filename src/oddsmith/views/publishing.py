@@ -60,7 +60,7 @@ def report(
     or else about all the beliefs. `threshold` is the probability at which the verdict changes.
     """
     path = output_path(output, "report", ".html", ".htm")
-    if not isinstance(title, str | None):
+    if not isinstance(title, str | int | None):
         raise ArgumentError(f"the title must be text, not {type(title).__name__}")
     arguments = rereadable(event=event, evidence=evidence, **given)
     event = arguments.pop("event")
@@ -71,7 +71,7 @@ def report(
     attitude = {key: value for key, value in attitude.items() if value is not None}
     sections = _sections(question, event, threshold, attitude)
     sections["The findings"] = html(*long_lists(question))
-    title = title or model.name or _file_name(model) or "Report"
+    title = str(title or model.name or _file_name(model) or "Report")
     write_text(path, page(title, sections))
     return Report(os.fspath(output), title, tuple(name for name in sections if sections[name]))
 

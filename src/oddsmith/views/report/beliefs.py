@@ -11,7 +11,7 @@ from oddsmith.api.snapshots import Snapshot
 from oddsmith.inference.explanation import Explanation
 from oddsmith.model.evidence import Assignments
 from oddsmith.model.quantities import Amount
-from oddsmith.views.circumstances import policy_caveats
+from oddsmith.views.circumstances import circumstances
 from oddsmith.views.document import Block, Grid, Paragraph, Span
 from oddsmith.views.odds import belief
 from oddsmith.views.report.assumptions import assumptions
@@ -70,9 +70,7 @@ def _answer(question: Question, shot: Snapshot, why: Explanation | None, reason:
     if reason and len(nodes) < len(every):
         order = ", those that moved most first" if shot.moved() else ""
         blocks += [aside(f"These are {len(nodes)} of the {len(every):,} unknown nodes{order}.")]
-    if model.decisions:
-        blocks += [Paragraph("The decisions are taken to follow the best policy.")]
-        blocks += policy_caveats(beliefs.under_policy)
+    blocks += circumstances({}, {}, beliefs.under_policy)
     if why and reason:
         blocks += [Paragraph(f"The rest of this report follows up {why.event}: {reason}.")]
     return (lead(_headline(why)) if why else "") + html(*blocks)

@@ -7,6 +7,7 @@ from oddsmith.api.snapshots import Snapshot, snapshot
 from oddsmith.errors import TooLarge
 from oddsmith.model.graph import nearest_first
 from oddsmith.model.model import Model
+from oddsmith.views.circumstances import under
 from oddsmith.views.network.layout import lay_out
 from oddsmith.views.network.scene import Scene, scene_of
 from oddsmith.views.network.svg import scene_svg
@@ -58,4 +59,4 @@ def _caption(shot: Snapshot, model: Model, count: int, centre: str) -> Iterator[
         yield "Green marks a decision, and an arrow into it what is known by then."
         yield "Pink marks a payoff."
     if shot.beliefs is not None:
-        yield f"Bars are probabilities{', under the best policy' * bool(model.decisions)}."
+        yield f"Bars are probabilities{under(shot.beliefs.under_policy)}."

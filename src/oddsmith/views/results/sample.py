@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from oddsmith.api.sampling import Sample
-from oddsmith.views.circumstances import policy_caveats
+from oddsmith.views.circumstances import policy_caveats, under
 from oddsmith.views.document import Block, Paragraph, Span
 from oddsmith.views.wording import counted, situation, written
 
 
 def describe(result: Sample) -> Iterator[Block]:
     yield from situation(result.evidence, result.do)
-    policy = ", under the best policy" if result.under_policy else ""
+    policy = under(result.under_policy)
     where = written(result.output)
     cases = Span(counted(result.rows, "case"), "strong")
     yield Paragraph("Drew ", cases, f" with seed {result.seed}{policy}.{where}")
