@@ -68,8 +68,8 @@ class Scores:
         return self._extensions[child, parents]
 
     def _score(self, child: int, table: Floats) -> float:
-        table = table.reshape(-1, self.sizes[child], 1).astype(np.int32)
-        return float(self._fit(child, table, len(table))[0] + self._rest(child, len(table)))
+        counts = table.reshape(-1, self.sizes[child], 1).astype(np.int32)
+        return float(self._fit(child, counts, len(counts))[0] + self._rest(child, len(counts)))
 
     def _extended(self, child: int, parents: Parents) -> Floats:
         counter, states = self.counter, int(self.sizes[child])
