@@ -156,3 +156,5 @@ def test_a_payoff_can_flip_the_advice_only_around_a_later_change_of_plan():
     )
     (prize,) = (p for p in oddsmith.sensitivity(model).parameters if p.value == 3)
     assert (prize.flips_at, prize.flips_to) == (approx(49.98), "wait=no")
+    sweep = oddsmith.sensitivity(model, vary={prize.name: (0, 999)}).sweep
+    assert [crossing.at for crossing in sweep.crossings] == approx([49.98, 50.02])

@@ -1,27 +1,25 @@
 """How the best policy responds to each number written in a table."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from oddsmith.arrays import Bools, Floats, Ints
-from oddsmith.decision.levers import Lever, Recommendation
-from oddsmith.inference.dials import DOUBT, Dial, Reading, doubted
-from oddsmith.inference.entries import Entries, Label, label_of
+from oddsmith.arrays import Floats, Ints
+from oddsmith.decision.levers import DIGITS, Recommendation
+from oddsmith.inference.crossings import Reading
+from oddsmith.inference.dials import DOUBT, Dial, Read, doubted
+from oddsmith.inference.entries import Entries, label_of, rebalanced
 from oddsmith.inference.influences import Influence
 from oddsmith.model.laws import Payoffs
-from oddsmith.model.model import Model
 from oddsmith.model.nodes import Node
 from oddsmith.model.rows import Rows
 
 _STEP = 1e-5  # of a difference that gives a derivative, as a share of the number's scale
 _SHORTEST_STEP = 1e-9  # for a probability; rounding would swamp a shorter one
 _MOST_CELLS = 2**22  # of one table, over a batch of its entries
-
-Read = Callable[[Model], Reading]
 
 
 class Ranked(NamedTuple):
@@ -70,47 +68,35 @@ class Cells:
         )
 
     def _tables(self, positions: Ints, values: Floats) -> dict[str, Floats]:
-        """A table for each position, with that number at its value and its row adding up again."""
-        (rows, columns), cases = np.divmod(positions, self.values.shape[1]), np.arange(len(values))
-        others = np.arange(self.values.shape[1]) != columns[:, None]
-        varied = np.repeat(self.values[..., None], len(values), axis=-1)
+        """A table for each position, with that number at its value."""
         if not self.is_payoff:
-            shares = self.values[rows] * others
-            shares = np.where(shares.any(axis=1, keepdims=True), shares, others)
-            varied[rows, :, cases] = shares * ((1 - values) / shares.sum(axis=1))[:, None]
-        varied[rows, columns, cases] = values
-        return {self.node.name: self.rows.spread(varied)}
+            return {self.node.name: self.rows.spread(rebalanced(self.values, positions, values))}
+        return {self.node.name: self.rows.spread(self._payoffs(positions, values))}
+
+    def _payoffs(self, rows: Ints, values: Floats) -> Floats:
+        changed = np.arange(len(self.values))[:, None, None] == rows
+        return np.where(changed, values, self.values[..., None])
 
     def _influence(self, position: int, slope: float, swing: list[float]) -> Influence:
-        def tables(values: Floats) -> tuple[dict[str, Floats], Bools]:
-            return self._tables(np.full(len(values), position), values), np.ones(len(values), bool)
+        def batch(values: Sequence[float]) -> Iterator[Reading | None]:
+            positions = np.full(len(values), position)
+            return self.advised.readings(self._tables(positions, np.array(values)))
 
-        dial = Lever.of(self.dial(position), self.advised, tables)
+        dial = replace(self.dial(position), batch=batch, digits=DIGITS)
         (name, node, line), (at, verdict) = dial.label, dial.flip or (None, None)
         low, high, at_low, at_high = swing
         figures = dial.value, slope, at, verdict, low, high, at_low, at_high
         return Influence(name, *figures, dial.kind, node, line)
 
     def dial(self, position: int) -> Dial:
-        value = float(self.values.flat[position])
-        if self.is_payoff:
-            turn = partial(self._with_payoff, position)
-            return Dial(self._payoff_label(position), value, turn, kind="payoff")
-        position += self.entries.spans[self.node.name].start
-        return Dial(
-            self.entries.label(position),
-            value,
-            lambda value: self.read(self.entries.varied(position, value)),
-            0.0,
-            1.0,
-            "probability",
-        )
-
-    def _payoff_label(self, row: int) -> Label:
-        return label_of(self.entries.model, self.node, row, 0, "U({})", self.node.name)
+        if not self.is_payoff:
+            start = self.entries.spans[self.node.name].start
+            return Dial.of_entry(self.entries, start + position, self.read)
+        label = label_of(self.entries.model, self.node, position, 0, "U({})", self.node.name)
+        turn = partial(self._with_payoff, position)
+        return Dial(label, self.values.item(position), turn, kind="payoff")
 
     def _with_payoff(self, row: int, value: float) -> Reading:
-        values = self.values.copy()
-        values[row] = value
+        values = self._payoffs(np.array([row]), np.array([value]))[..., 0]
         law = Payoffs(Rows(values, self.rows.shape, layout=self.rows.layout))
         return self.read(self.entries.model.with_nodes([replace(self.node, law=law)]))

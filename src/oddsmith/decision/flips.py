@@ -1,22 +1,24 @@
 """Rank every number of a decision model by its effect, and find where the recommendation flips."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from oddsmith.arrays import Bools, Floats
-from oddsmith.decision.cells import Cells, Ranked, Read
+from oddsmith.arrays import Floats
+from oddsmith.decision.cells import Cells, Ranked
 from oddsmith.decision.framing import Frame, with_decisions_fixed
-from oddsmith.decision.levers import Lever, Recommendation
+from oddsmith.decision.levers import DIGITS, Recommendation
 from oddsmith.decision.risk import Attitude
 from oddsmith.errors import ArgumentError, ModelError
-from oddsmith.inference.dials import Dial, Reading, sweep
-from oddsmith.inference.entries import Entries, squeezed
+from oddsmith.inference.crossings import Reading
+from oddsmith.inference.dials import Dial, Read
+from oddsmith.inference.entries import Entries
 from oddsmith.inference.influences import Influences, Sensitivity
-from oddsmith.inference.sensitivity import Refind
+from oddsmith.inference.sweeps import sweep
+from oddsmith.inference.variants import Refind, likelihoods, variant
 from oddsmith.model.evidence import Assignments, Situation
-from oddsmith.model.laws import Gate, Normal
+from oddsmith.model.laws import Gate
 from oddsmith.model.model import Model
 
 
@@ -37,15 +39,14 @@ def decision_sensitivity(
     advised = Recommendation(frame, frame.solved(attitude, memory_limit))
 
     def read(changed: Model) -> Reading:
-        findings = refind(changed) if _has_soft_findings(fixed) else situation.findings
-        moved = replace(situation, model=changed, findings=findings)
-        return advised.read(Frame(with_decisions_fixed(moved)))
+        return advised.read(Frame(with_decisions_fixed(variant(situation, refind, changed))))
 
     entries = Entries(model, model.chance)
     tables = [
         Cells(advised, model.nodes[n], entries, read) for n in (*entries.names, *model.utilities)
     ]
-    swept = None if vary is None else sweep(vary, entries, read, partial(_payoff_named, tables))
+    payoffs = (t.dial(row) for t in tables if t.is_payoff for row in t.listed.tolist())
+    swept = None if vary is None else sweep(vary, situation, entries, read, payoffs)
     dials = [_parameter(advised, name, read) for name in model.params]
     numbers = [Ranked(dial.swing, dial.derivative, dial.influence) for dial in dials]
     numbers += [number for table in tables for number in table.ranked()]
@@ -65,32 +66,30 @@ def decision_sensitivity(
     )
 
 
-def _has_soft_findings(situation: Situation) -> bool:
-    """Likelihoods and measurements can follow the parameters."""
-    return any(finding.state is None for finding in situation.findings)
-
-
-def _payoff_named(tables: list[Cells], name: str) -> Dial | None:
-    dials = (
-        table.dial(row) for table in tables if table.is_payoff for row in table.listed.tolist()
-    )
-    return next((dial for dial in dials if squeezed(dial.label.name) == squeezed(name)), None)
-
-
 def _parameter(advised: Recommendation, name: str, read: Read) -> Dial:
+    """One that changes nothing but tables can be tried at many values at once."""
+    situation, model = advised.frame.situation, advised.frame.model
+    dial, users = Dial.of_parameter(situation, name, read), model.users_of(name)
+    dial.digits = DIGITS
+    if (
+        users
+        and not likelihoods(situation.findings)
+        and model.measurements.keys().isdisjoint(users)
+    ):
+        dial.batch = partial(_readings, advised, name)
+    return dial
+
+
+def _readings(
+    advised: Recommendation, name: str, values: Sequence[float]
+) -> Iterator[Reading | None]:
     model = advised.frame.model
-    dial, users = Dial.of_parameter(model, name, read), set(model.users_of(name))
-    laws = [model.nodes[user].law for user in users]
-    in_findings = _has_soft_findings(advised.frame.situation)
-    if not users or in_findings or any(isinstance(law, Normal) for law in laws):
-        return dial
-
-    def tables(values: Floats) -> tuple[dict[str, Floats], Bools]:
-        models = [_allowed(model, name, value) for value in values.tolist()]
-        found = {user: np.stack([_table(m or model, user) for m in models], -1) for user in users}
-        return found, np.array([each is not None for each in models])
-
-    return Lever.of(dial, advised, tables)
+    models = [_allowed(model, name, value) for value in values]
+    if not (allowed := [*filter(None, models)]):
+        return iter([None] * len(values))
+    users = set(model.users_of(name))
+    found = advised.readings({u: np.stack([_table(m, u) for m in allowed], -1) for u in users})
+    return (next(found) if each else None for each in models)
 
 
 def _allowed(model: Model, name: str, value: float) -> Model | None:

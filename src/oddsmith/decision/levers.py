@@ -1,27 +1,19 @@
-"""Turn one number of a decision model through many values at once."""
+"""Whether a recommendation stands, in another model or in many tables at once."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from oddsmith.arrays import Bools, Floats, Ints
+from oddsmith.arrays import Bools, Floats
 from oddsmith.decision.advice import constant_choice, tidied
 from oddsmith.decision.diagrams.diagram import Diagram, Factor
 from oddsmith.decision.diagrams.solving import Solution, cases_at_once, solve
 from oddsmith.decision.framing import Frame
 from oddsmith.decision.rules import Rule, rules_of
-from oddsmith.inference.dials import Dial, Reading
+from oddsmith.inference.crossings import Reading
 
-_PARTS = 12  # into which each round splits the range that holds a flip
-_DIGITS = 11  # of a flip: the allowance for ties moves it past these
-_MOST_ROUNDS = 30
-_MOST_CLOSER_LOOKS, _MOST_DIPS = 6, 4  # for a flip that is undone within one step
+DIGITS = 11  # of a flip: the allowance for ties moves it past these
 _MOST_CONDITIONS = 3  # that a verdict spells out
-
-# Each changed node's table, with a last axis for these values, and which values the model allows.
-Tables = Callable[[Floats], tuple[Mapping[str, Floats], Bools]]
 
 
 class Recommendation:
@@ -43,7 +35,8 @@ class Recommendation:
         found = frame.solved(self.solution.attitude, self.solution.memory_limit)
         stands = self._stands(frame.diagram, found)
         verdict = self.verdict if stands else self._worded(self._rules(frame, found))
-        return Reading(float(tidied(found, found.value)), verdict)
+        gaps, noise = _gaps(found, self.solution.diagram)
+        return Reading(float(tidied(found, found.value)), verdict, gaps[0], noise.item())
 
     def worths(self, tables: Mapping[str, Floats]) -> Floats:
         """For each case of some tables; NaN where the findings are impossible."""
@@ -53,11 +46,15 @@ class Recommendation:
         )
         return tidied(self.solution, values)
 
-    def stands(self, tables: Mapping[str, Floats]) -> tuple[Bools, Floats]:
-        """For each case, whether the recommendation stands, and the best option's lead."""
-        solved = ((diagram, self._solve(diagram)) for diagram in self._chunks(tables))
-        stands, leads = zip(*((self._stands(d, best), best.lead) for d, best in solved))
-        return np.concatenate(stands), np.concatenate(leads)
+    def readings(self, tables: Mapping[str, Floats]) -> Iterator[Reading | None]:
+        """For each case of some tables. Every verdict but this one is just `another`."""
+        for diagram in self._chunks(tables):
+            best = self._solve(diagram)
+            verdicts = np.where(self._stands(diagram, best), self.verdict, "another").tolist()
+            gaps, noise = _gaps(best, self.solution.diagram)
+            found = map(Reading, best.value.tolist(), verdicts, gaps, noise.tolist())
+            for reading, possible in zip(found, best.log_evidence > -np.inf):
+                yield reading if possible else None
 
     def _chunks(self, tables: Mapping[str, Floats]) -> Iterator[Diagram]:
         for start in range(0, next(iter(tables.values())).shape[-1], self.chunk):
@@ -89,87 +86,14 @@ class Recommendation:
         return f"{self.frame.decisions[0]}={''.join(exceptions)}{'else ' * bool(exceptions)}{usual}"
 
 
-@dataclass(kw_only=True)
-class Lever(Dial):
-    """A dial that changes only tables, so that each round of its search for a flip is one batch."""
-
-    recommendation: Recommendation
-    tables: Tables
-
-    @classmethod
-    def of(cls, dial: Dial, recommendation: Recommendation, tables: Tables) -> "Lever":
-        return cls(**vars(dial), recommendation=recommendation, tables=tables)
-
-    @cached_property
-    def flip(self) -> tuple[float, str] | None:
-        routes = (np.array([self.value, *self._route(end)]) for end in (self.least, self.most))
-        flips: list[tuple[float, str]] = []
-        falls = filter(None, map(self._first_fall, routes))
-        for inside, outside in sorted(falls, key=self._distance):
-            if not flips or self._distance((inside,)) < self._distance(flips[0]):
-                flips += self._narrowed(inside, outside)
-        return min(flips, key=self._distance, default=None)
-
-    def _distance(self, found: tuple[float, *tuple[object, ...]]) -> float:
-        return abs(found[0] - self.value)
-
-    def _held(self, values: Floats) -> Floats:
-        """The recommendation's lead at each of `values`, up to the first at which it falls.
-
-        It is known to stand at the very first.
-        """
-        tables, allowed = self.tables(values)
-        stands, leads = self.recommendation.stands(tables)
-        return leads[: np.append(allowed[1:] & stands[1:], False).argmin() + 1]
-
-    def _first_fall(self, values: Floats) -> tuple[float, float] | None:
-        """A value at which the recommendation stands and one past it, on the way along `values`.
-
-        It may fall and recover between two of them, so more are tried wherever its lead dips.
-        """
-        for _ in range(_MOST_CLOSER_LOOKS):
-            held = len(leads := self._held(values))
-            values, dips = values[: held + 1], _dips(values[:held], leads)[:_MOST_DIPS]
-            if not len(dips):
-                break
-            closer = np.linspace(values[dips], values[dips + 1], _PARTS + 1, axis=1)[:, 1:-1]
-            values = np.insert(values, np.repeat(dips + 1, _PARTS - 1), closer.ravel())
-        else:
-            held = len(self._held(values))
-        return _step_past(values, held)
-
-    def _narrowed(self, inside: float, outside: float) -> Iterator[tuple[float, str]]:
-        """The flip between two values, unless all that changes is whether the model is valid."""
-        far = outside
-        for _ in range(_MOST_ROUNDS):
-            size = max(abs(inside), 1e-3 * abs(far))
-            if abs(outside - inside) <= size / 10 ** (_DIGITS + 1):
-                break
-            values = np.linspace(inside, outside, _PARTS + 1)
-            inside, outside = _step_past(values, len(self._held(values))) or (outside, outside)
-        for beyond in (outside + 1e-4 * (far - outside), far):
-            if (verdict := self.verdict(beyond)) != self.recommendation.verdict:
-                if verdict:
-                    size = max(abs(inside), abs(self.value)) or abs(far)
-                    yield round(inside, _DIGITS - 1 - int(np.floor(np.log10(size)))) + 0.0, verdict
-                return
-
-
-def _step_past(values: Floats, held: int) -> tuple[float, float] | None:
-    return (float(values[held - 1]), float(values[held])) if held < len(values) else None
-
-
-def _dips(values: Floats, leads: Floats) -> Ints:
-    """The steps in which the lead could reach 0, going by its slopes in the steps on either side.
-
-    Where the lead is convex, as at one later change of plan or in one smooth dip, no other can.
-    """
-    if len(values) < 3:
-        return np.zeros(0, dtype=np.intp)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        widths = np.abs(np.diff(values))
-        slopes = np.diff(leads) / widths
-        # How far into a step the lead lasts, from either end. With no slope to go by, not at all.
-        onward = leads[:-1] / np.maximum(-np.append(-np.inf, slopes[:-1]), 0.0)
-        backward = leads[1:] / np.maximum(np.append(slopes[1:], np.inf), 0.0)
-        return np.flatnonzero(onward + backward < widths * (1 - 1e-6))
+def _gaps(solution: Solution, original: Diagram) -> tuple[Floats, Floats]:
+    """For each case: how far each first option is behind in each situation, and the rounding."""
+    diagram, worths = solution.diagram, solution.worths
+    cases, kept = diagram.cells(diagram.kept), diagram.kept
+    if worths is None or worths.scope[-1] != diagram.first:
+        return np.empty((cases, 0)), np.zeros(cases)
+    scope = (*kept, *(variable for variable in worths.scope if variable not in kept))
+    values = np.broadcast_to(worths.over(scope), diagram.shape(scope))
+    best = values.max(axis=-1, keepdims=True)
+    gaps = np.subtract(best, values, out=np.zeros(values.shape), where=values < best)
+    return gaps.reshape(cases, -1), original.slack(best).reshape(cases, -1).max(axis=1)

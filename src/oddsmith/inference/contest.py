@@ -8,8 +8,10 @@ import numpy as np
 
 from oddsmith.arrays import Bools, Floats
 from oddsmith.errors import ImpossibleEvidence
-from oddsmith.inference.dials import Reading
-from oddsmith.inference.hypotheses import TIE, Hypothesis
+from oddsmith.inference.crossings import Reading
+from oddsmith.inference.hypotheses import TIE, Hypothesis, greatest
+
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,9 @@ class Contest:
         )
 
     def starting_from(self, posterior: Floats) -> "Contest":
-        """Rounding must not break a tie at the start. With none, a crossing can be exact."""
+        """Rounding must not break a tie at the start. With none, a crossing can be sharper."""
         holder, *tied = self.leaders(self.groups @ posterior)
-        return replace(self, slack=TIE if tied else 0.0, holder=holder)
+        return replace(self, slack=TIE if tied else _ROUNDING, holder=holder)
 
     def leaders(self, totals: Floats) -> list[int]:
         """The groups on top. The first of them holds the verdict until another passes it."""
@@ -54,7 +56,11 @@ class Contest:
         if not (whole := totals.sum()) > 0:
             raise ImpossibleEvidence("the evidence is impossible")
         scores = (totals * self.handicaps).tolist()
-        held, rival = scores.pop(self.holder), max(scores)
-        margin = math.log(held) - math.log(rival) if held and rival else math.nan
-        verdict = self.verdicts[self.leaders(totals)[0]]
-        return Reading(float(totals @ self.holds / whole), verdict, margin)
+        top = max(scores)
+        winner = self.holder
+        if scores[winner] < top * (1 - self.slack):
+            winner = min(set(np.flatnonzero(greatest(scores)).tolist()) - {winner})
+        gaps = [math.log(top) - math.log(score) if score else math.inf for score in scores]
+        return Reading(
+            float(totals @ self.holds / whole), self.verdicts[winner], np.array(gaps), self.slack
+        )

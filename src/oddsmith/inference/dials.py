@@ -3,32 +3,28 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import pairwise
-from typing import NamedTuple
+from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 
 from oddsmith.arrays import Floats
-from oddsmith.errors import ArgumentError, EvidenceError, ModelError
-from oddsmith.inference.boundaries import boundary, narrowed
+from oddsmith.errors import EvidenceError, ModelError
+from oddsmith.inference.boundaries import boundary
+from oddsmith.inference.crossings import Look, Reading, Search
 from oddsmith.inference.entries import Entries, Label
 from oddsmith.inference.influences import Crossing, Influence, Kind, Sweep
-from oddsmith.model.evidence import Assignments, pairs
+from oddsmith.inference.landmarks import parameter_landmarks
+from oddsmith.model.evidence import Situation
 from oddsmith.model.model import Model
-from oddsmith.model.names import Names, as_name, suggest
-from oddsmith.model.numbers import Number
 
 DOUBT = 2.0  # a fair doubt halves and doubles a number, or a probability's odds
-_STEPS = 32  # that a search for a flip tries on each side, before it narrows one down
+_STEPS = 16  # that a search for a flip tries on each side, before it narrows one down
 _SWEEP_POINTS = 41
 _FARTHEST = 2.0**30  # times its own size, that a number with no bounds is taken
+_REACHES = (0.5, 2.0, 32.0, math.inf)  # times its size, within which a flip is sought in turn
 
-
-class Reading(NamedTuple):
-    answer: float
-    verdict: str
-    margin: float = math.nan  # if known: smooth, and above 0 while the model's own verdict stands
+Read = Callable[[Model], Reading]
 
 
 def doubted(probability: Floats, rest: Floats | None = None) -> tuple[Floats, Floats]:
@@ -51,34 +47,35 @@ class Dial:
     most: float = math.inf
     kind: Kind = "parameter"
     scale: float | None = None  # of the changes that matter, if its own size is no guide
+    landmarks: Callable[[Floats], Iterable[float]] | None = None  # what a grid must not step over
+    batch: Look | None = None  # quicker than `turn`, but it does not tell other verdicts apart
+    digits: int | None = None  # of a flip, where an allowance for ties moves it past them
 
     @classmethod
-    def of_parameter(cls, model: Model, name: str, read: Callable[[Model], Reading]) -> "Dial":
-        parameter = model.params[name]
+    def of_parameter(cls, situation: Situation, name: str, read: Read) -> "Dial":
+        model, parameter = situation.model, situation.model.params[name]
         return cls(
             Label(name, None, parameter.place.line or None if parameter.place else None),
             parameter.value,
             lambda value: read(model.with_params({name: value})),
             -math.inf if parameter.min is None else parameter.min,
             math.inf if parameter.max is None else parameter.max,
+            landmarks=partial(parameter_landmarks, situation, name),
         )
 
-    @cached_property
-    def read(self) -> Callable[[float], Reading | None]:
-        @cache
-        def read(value: float) -> Reading | None:
-            try:
-                return self.turn(value) if self.least <= value <= self.most else None
-            except (ModelError, EvidenceError):
-                return None
+    @classmethod
+    def of_entry(cls, entries: Entries, position: int, read: Read) -> "Dial":
+        def turn(value: float) -> Reading:
+            return read(entries.varied(position, value))
 
-        return read
+        value = float(entries.values[position])
+        return cls(entries.label(position), value, turn, 0.0, 1.0, "probability")
+
+    def read(self, value: float) -> Reading | None:
+        return self._search.readings([value])[0]
 
     def answer(self, value: float) -> float:
         return reading.answer if (reading := self.read(value)) else math.nan
-
-    def verdict(self, value: float) -> str | None:
-        return reading.verdict if (reading := self.read(value)) else None
 
     @cached_property
     def doubt(self) -> tuple[float, float]:
@@ -86,7 +83,7 @@ class Dial:
         ends = sorted([self.value / DOUBT, self.value * DOUBT])
         if 0 < self.value < 1 and not 1 < self.most < math.inf:
             ends = [float(end) for end in doubted(np.array(self.value))]
-        low, high = (self._reach(self.value, min(max(e, self.least), self.most)) for e in ends)
+        low, high = (self._reach(min(max(e, self.least), self.most)) for e in ends)
         return low, high
 
     @property
@@ -111,18 +108,18 @@ class Dial:
     @cached_property
     def flip(self) -> tuple[float, str] | None:
         """The nearest value at which the verdict is another, and that verdict."""
-        flips: list[tuple[float, str]] = []
-        routes = [[self.value, *self._route(end)] for end in (self.least, self.most)]
-        steps = [(side, *step) for side, route in enumerate(routes) for step in pairwise(route)]
-        verdict, ended, nearest = self.verdict(self.value), set(), math.inf
-        for side, start, end in sorted(steps, key=lambda step: abs(step[1] - self.value)):
-            if side in ended or abs(start - self.value) >= nearest or self.verdict(end) == verdict:
-                continue
-            ended.add(side)
-            at, beyond = self._edge(start, end)
-            if (other := self.verdict(beyond)) and abs(at - self.value) < nearest:
-                flips, nearest = [(at, other)], abs(at - self.value)
-        return flips[0] if flips else None
+        search = Search(self.batch) if self.batch else self._search
+        grid = self._marked([*self._route(self.least), self.value, *self._route(self.most)])
+        precision = 0.1 ** (self.digits + 1) if self.digits else 0.0
+        for reach in _REACHES:
+            values = search.refined(v for v in grid if abs(v - self.value) <= reach * self._size)
+            start, flips = values.index(self.value), list[tuple[float, str]]()
+            for way in (values[start::-1], values[start:]):
+                changes = (self._flip_at(at) for _, at in search.changes(way, precision))
+                flips += islice(filter(None, changes), 1)
+            if flips:
+                return min(flips, key=lambda flip: abs(flip[0] - self.value))
+        return None
 
     def influence(self) -> Influence:
         at, verdict = self.flip or (None, None)
@@ -134,36 +131,56 @@ class Dial:
 
     def sweep(self, low: float, high: float) -> Sweep:
         values = np.linspace(low, high, _SWEEP_POINTS).tolist()
-        crossings = []
-        for start, end in pairwise(values):
-            while (before := self.verdict(start)) and before != self.verdict(end):
-                at, start = self._edge(start, end)
-                if after := self.verdict(start):
-                    crossings.append(Crossing(at, before, after))
-        answers, verdicts = list(map(self.answer, values)), list(map(self.verdict, values))
+        search, crossings = self._search, []
+        for last, first in search.changes(search.refined(self._marked(values))):
+            before, after = map(search.verdict, (last, first))
+            crossings.append(Crossing(first, str(before), str(after)))
+        answers, verdicts = list(map(self.answer, values)), list(map(search.verdict, values))
         return Sweep(self.label.name, self.value, values, answers, verdicts, crossings)
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(partial(map, self._turned))
+
+    def _turned(self, value: float) -> Reading | None:
+        try:
+            return self.turn(value) if self.least <= value <= self.most else None
+        except (ModelError, EvidenceError):
+            return None
+
+    @property
+    def _size(self) -> float:
+        return self.scale or abs(self.value) or 1.0
+
+    def _marked(self, values: Sequence[float]) -> list[float]:
+        """Some values, and the landmarks among them."""
+        grid = np.unique(values)
+        marks = self.landmarks(grid) if self.landmarks and len(grid) > 1 else ()
+        low, high = grid[[0, -1]].tolist()
+        return [*values, *(mark for mark in marks if low < mark < high)]
+
+    def _flip_at(self, at: float) -> tuple[float, str] | None:
+        """The flip at a change, if a turn bears it out."""
+        tries, size = [at], max(abs(at), abs(self.value)) or 1.0
+        if self.digits:
+            # Right at the flip, rounding can put a batch and a turn on different sides of it.
+            tries.insert(0, at + math.copysign(size * 0.1 ** (self.digits - 2), at - self.value))
+            at = round(at, self.digits - 1 - math.floor(math.log10(size))) + 0.0
+        verdicts, own = map(self._search.verdict, tries), self._search.verdict(self.value)
+        return next(((at, verdict) for verdict in verdicts if verdict and verdict != own), None)
 
     def _slope(self, step: float) -> float:
         near = [value for value in (self.value - step, self.value + step) if self.read(value)]
         first, last = [*near, self.value, self.value][:2]
         return (self.answer(last) - self.answer(first)) / (last - first) if near else math.nan
 
-    def _reach(self, start: float, end: float) -> float:
+    def _reach(self, end: float) -> float:
         """`end`, or the last value on the way there that the model allows."""
-        return end if self.read(end) else boundary(start, end, lambda v: bool(self.read(v)))[0]
-
-    def _edge(self, start: float, end: float) -> tuple[float, float]:
-        def holds(value: float) -> bool:
-            return self.verdict(value) == self.verdict(start)
-
-        def margin(value: float) -> float:
-            return reading.margin if (reading := self.read(value)) else math.nan
-
-        return boundary(*narrowed(start, end, holds, margin), holds)
+        return end if self.read(end) else boundary(self.value, end, lambda v: bool(self.read(v)))[0]
 
     def _route(self, end: float) -> Iterable[float]:
         """Values on the way to `end`: evenly spaced nearby, then ever farther apart."""
-        size = self.scale or abs(self.value) or 1.0
+        size = self._size
         span = abs(end - self.value) if math.isfinite(end) else _FARTHEST * max(size, 1.0)
         distances = np.linspace(0, min(size, span), _STEPS // 2 + 1)[1:].tolist()
         if span > size:
@@ -172,49 +189,3 @@ class Dial:
         values = self.value + np.copysign(sorted(set(distances)), end - self.value)
         route: list[float] = values.clip(self.least, self.most).tolist()
         return route
-
-
-def sweep(
-    vary: Assignments,
-    entries: Entries,
-    read: Callable[[Model], Reading],
-    others: Callable[[str], Dial | None] | None = None,
-) -> Sweep:
-    """Sweep what `vary` names: `base_rate=1%..30%`, or {"P(rain=yes | cloudy=no)": (0, 1)}.
-
-    `others` is asked for the dial of any name that is neither a parameter nor an entry.
-    """
-    model = entries.model
-    name, ends = _range(vary)
-    if found := Names(model.params).candidates(name):
-        dial = Dial.of_parameter(model, found[0], read)
-    elif (position := entries.find(name)) is not None:
-        label, value = entries.label(position), float(entries.values[position])
-        dial = Dial(label, value, lambda value: read(entries.varied(position, value)))
-        dial.kind = "probability"
-    elif others and (other := others(name)):
-        dial = other
-    else:
-        remedy = "name a table's entry as `sensitivity` lists it, such as P(rain=yes | cloudy=no)"
-        if model.params and "(" not in name:
-            remedy = suggest(name, model.params, "parameter")
-        raise ArgumentError(f"the model has no parameter or entry `{name}`", help=remedy)
-    low, high = sorted(Number.parse(end).value(model.values) for end in ends)
-    if low == high:
-        raise ArgumentError(f"the range of `{name}` starts and ends at {low:g}")
-    if dial.kind == "probability" and not 0 <= low <= high <= 1:
-        raise ArgumentError(f"`{name}` is a probability, so its range must lie between 0 and 1")
-    for end in (low, high) if found else ():
-        model.with_params({found[0]: end})  # to say why an end is out of bounds
-    return dial.sweep(low, high)
-
-
-def _range(vary: Assignments) -> tuple[str, Sequence[object]]:
-    # An entry's name holds `=` too, so it is the last one that counts.
-    named = [vary.rpartition("=")[::2]] if isinstance(vary, str) else list(pairs(vary, Names(())))
-    name, ends = named[0] if len(named) == 1 else ("", "")
-    ends = ends.split("..") if isinstance(ends, str) else np.ravel(ends).tolist()
-    if not name or len(ends) != 2 or "" in ends:
-        remedy = "write one name and its range, as in base_rate=1%..30%"
-        raise ArgumentError(f"cannot read `{vary}` as a range to sweep", help=remedy)
-    return as_name(name).strip(), ends

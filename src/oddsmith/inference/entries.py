@@ -112,12 +112,9 @@ class Entries:
 
     def varied(self, position: int, value: float) -> Model:
         """The model with one entry at another value."""
-        node, row, column = self.locate(position)
-        values = self.rows(node.name, self.values).copy()
-        others = np.arange(len(node.states)) != column
-        shares = values[row] * others if self.rest[position] else others
-        values[row] = (1 - value) * shares / shares.sum()
-        values[row, column] = value
+        node = self.locate(position)[0]
+        place = np.array([position - self.spans[node.name].start])
+        values = rebalanced(self.rows(node.name, self.values), place, np.array([value]))[..., 0]
         assert node.law is not None
         rows = Rows(values, node.law.rows.shape, layout=node.law.rows.layout)
         law = replace(node.law, rows=rows) if isinstance(node.law, Gate) else Table(rows)
@@ -153,6 +150,18 @@ class _Runs:
         sums = self.spread(sums)
         lesser = flat <= 0.75 * sums
         return np.where(lesser, sums - flat, self.spread(self.sums(flat * lesser)))
+
+
+def rebalanced(table: Floats, positions: Ints, values: Floats) -> Floats:
+    """A table for each position, on a last axis: that entry has its value, and its row adds up."""
+    (rows, columns), cases = np.divmod(positions, table.shape[1]), np.arange(len(values))
+    others = np.arange(table.shape[1]) != columns[:, None]
+    shares = table[rows] * others
+    shares = np.where(shares.any(axis=1, keepdims=True), shares, others)
+    tables = np.repeat(table[..., None], len(values), axis=-1)
+    tables[rows, :, cases] = shares / shares.sum(axis=1, keepdims=True) * (1 - values[:, None])
+    tables[rows, columns, cases] = values
+    return tables
 
 
 def label_of(model: Model, node: Node, row: int, column: int, form: str, head: str) -> Label:

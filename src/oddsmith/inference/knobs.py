@@ -9,31 +9,36 @@ import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.errors import ModelError
-from oddsmith.inference.dials import DOUBT, Dial, Reading
+from oddsmith.inference.crossings import Reading
+from oddsmith.inference.dials import DOUBT, Dial, Read
 from oddsmith.inference.entries import label_of, probability_rows
 from oddsmith.inference.hypotheses import TIE
+from oddsmith.inference.landmarks import measured_values
 from oddsmith.inference.slopes import Slopes
+from oddsmith.model.evidence import Situation
 from oddsmith.model.laws import Counts, Normal, Table
 from oddsmith.model.model import Model
 from oddsmith.model.nodes import Node
 
-Read = Callable[[Model], Reading]
-
 _WIDEST_SPREAD = 500.0  # of log densities, past which a row's posterior may have underflowed
 
 
-def parameter_dial(slopes: Slopes, name: str, read: Read, in_findings: bool) -> Dial:
+def parameter_dial(
+    situation: Situation, slopes: Slopes, name: str, read: Read, in_findings: bool
+) -> Dial:
     """The backward pass gives the derivative and, where only one table uses it, every answer."""
     model = slopes.entries.model
     users = [user for user in dict.fromkeys(model.users_of(name)) if user in slopes.bearing]
     if in_findings or not all(user in slopes.entries.spans for user in users):
-        return Dial.of_parameter(model, name, read)
+        return Dial.of_parameter(situation, name, read)
     if not users:
         now = slopes.contest.read(slopes.totals)
-        return Dial.of_parameter(model, name, lambda _: now)
+        dial = Dial.of_parameter(situation, name, lambda _: now)
+        dial.flip = None
+        return dial
     if len(users) == 1 and isinstance(model.nodes[users[0]].law, Table | Counts):
         read = partial(_read_table, slopes, users[0])
-    dial = Dial.of_parameter(model, name, read)
+    dial = Dial.of_parameter(situation, name, read)
     dial.derivative = _chain_rule(slopes, dial, users)
     return dial
 
@@ -68,7 +73,7 @@ def _chain_rule(slopes: Slopes, dial: Dial, users: list[str]) -> float:
     return dial.settled_slope(slope)
 
 
-def measurement_dials(slopes: Slopes, read: Read) -> Iterator[Dial]:
+def measurement_dials(situation: Situation, slopes: Slopes, read: Read) -> Iterator[Dial]:
     """For the mean and the sd in each row of each measurement that bears on the posterior."""
     model = slopes.entries.model
     places: dict[str, int | None] = {}  # among the findings, for a node that is measured once
@@ -78,6 +83,7 @@ def measurement_dials(slopes: Slopes, read: Read) -> Iterator[Dial]:
         node = model.nodes[name]
         assert isinstance(node.law, Normal)
         quick = None if position is None else _reweighing(slopes, node.law, position)
+        seen = measured_values(situation, name)
         for row, (mean, sd, _) in enumerate(node.law.rows.values.tolist()):
             doubts = (mean - sd / DOUBT, mean + sd / DOUBT), (sd / DOUBT, sd * DOUBT)
             for column, form in enumerate(("mean({})", "sd({})")):
@@ -87,7 +93,14 @@ def measurement_dials(slopes: Slopes, read: Read) -> Iterator[Dial]:
                 value = (mean, sd)[column]
                 dial = Dial(label, value, partial(turn, row, column), least, kind="measurement")
                 dial.doubt, dial.scale = doubts[column], sd
+                dial.landmarks = partial(_peak, seen, mean, column)
                 yield dial
+
+
+def _peak(seen: list[float], mean: float, column: int, grid: Floats) -> list[float]:
+    """The mean, or the sd, that fits best. On each side of it, no verdict comes back."""
+    spread = math.hypot(*(value - mean for value in seen)) / math.sqrt(len(seen))
+    return [spread if column else sum(seen) / len(seen)]
 
 
 def _reread(read: Read, model: Model, node: Node, row: int, column: int, value: float) -> Reading:

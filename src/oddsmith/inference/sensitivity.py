@@ -1,26 +1,22 @@
 """Rank every number of a model by its effect on one posterior."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from oddsmith.errors import ArgumentError, ModelError
 from oddsmith.inference.contest import Contest
-from oddsmith.inference.dials import Dial, Reading, doubted, sweep
-from oddsmith.inference.entries import Entries, squeezed
+from oddsmith.inference.crossings import Reading
+from oddsmith.inference.dials import Dial, doubted
+from oddsmith.inference.entries import Entries
 from oddsmith.inference.hypotheses import Hypothesis, distribution
 from oddsmith.inference.influences import Influence, Influences, Sensitivity
 from oddsmith.inference.knobs import measurement_dials, parameter_dial
 from oddsmith.inference.slopes import Slopes
-from oddsmith.model.evidence import Assignments, Finding, Situation
-from oddsmith.model.laws import Normal
+from oddsmith.inference.sweeps import sweep
+from oddsmith.inference.variants import Refind, in_likelihoods, variant
+from oddsmith.model.evidence import Assignments, Situation
 from oddsmith.model.model import Model
-
-# The findings under other values of the parameters, which a likelihood may mention.
-Refind = Callable[[Model], tuple[Finding, ...]]
 
 
 def posterior_sensitivity(
@@ -39,20 +35,21 @@ def posterior_sensitivity(
     contest = Contest.of(hypothesis, threshold).starting_from(posterior)
     totals = contest.groups @ posterior
     answer = float(totals @ contest.holds)
-    in_findings = _in_likelihoods(situation, refind)
 
     def read(changed: Model) -> Reading:
-        findings = refind(changed) if in_findings else _remeasured(situation.findings, changed)
-        moved = replace(situation, model=changed, findings=findings)
+        moved = variant(situation, refind, changed)
         return contest.read(contest.groups @ distribution(moved, hypothesis.node, memory_limit)[0])
 
     slopes = Slopes(situation, contest, totals > 0, decisions, memory_limit)
-    dials = [parameter_dial(slopes, name, read, name in in_findings) for name in model.params]
-    dials += measurement_dials(slopes, read)
+    dials = [
+        parameter_dial(situation, slopes, name, read, in_likelihoods(situation, refind, name))
+        for name in model.params
+    ]
+    dials += measurement_dials(situation, slopes, read)
     swept = None
     if vary is not None:
         every = Entries(model, [name for name in model.chance if name not in decisions])
-        swept = sweep(vary, every, read, partial(_named, dials))
+        swept = sweep(vary, situation, every, read, dials)
     leaders = contest.leaders(totals)[: None if threshold is None else 1]
     return Sensitivity(
         str(hypothesis),
@@ -99,38 +96,8 @@ def _ranked(slopes: Slopes, dials: Sequence[Dial], answer: float, top: int | Non
     )
 
 
-def _named(dials: Sequence[Dial], name: str) -> Dial | None:
-    return next((dial for dial in dials if squeezed(dial.label.name) == squeezed(name)), None)
-
-
 def _idle_influence(idle: Entries, position: int, answer: float) -> Influence:
     (name, node, line), value = idle.label(position), idle.values[position]
     low, high = map(float, doubted(value))
     swing = low, high, answer, answer
     return Influence(name, float(value), 0.0, None, None, *swing, "probability", node, line)
-
-
-def _remeasured(findings: Sequence[Finding], model: Model) -> tuple[Finding, ...]:
-    def again(finding: Finding) -> Finding:
-        law = model.nodes[finding.node].law
-        if finding.value is None or not isinstance(law, Normal):
-            return finding
-        return finding._replace(log_weights=law.log_density(finding.value))
-
-    return tuple(map(again, findings))
-
-
-def _in_likelihoods(situation: Situation, refind: Refind) -> set[str]:
-    """The parameters that the weights of a likelihood follow."""
-    model, found = situation.model, set()
-    soft = [i for i, f in enumerate(situation.findings) if f.state is None and f.value is None]
-    for name, value in model.values.items() if soft else ():
-        for nudge in (1e-3, -1e-3):
-            try:
-                moved = refind(model.with_params({name: value + nudge * (value or 1)}))
-            except (ArgumentError, ModelError):
-                continue
-            if any(np.any(moved[i].log_weights != situation.findings[i].log_weights) for i in soft):
-                found.add(name)
-            break
-    return found

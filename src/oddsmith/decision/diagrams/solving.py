@@ -51,22 +51,6 @@ class Solution:
         later = replace(self, diagram=diagram, policies=dict(list(self.policies.items())[1:]))
         return replace(later, value=later.worth(self.attitude))
 
-    @property
-    def lead(self) -> Floats:
-        """For each case, the least by which the best first option wins in a situation with no tie.
-
-        It is infinite where that is not known.
-        """
-        kept = self.diagram.kept
-        if self.worths is None or self.worths.scope[-1] != self.diagram.first:
-            return np.full(self.diagram.shape(kept), np.inf)
-        seen = [variable for variable in self.worths.scope if variable not in kept]
-        *_, second, best = np.moveaxis(np.sort(self.worths.over((*kept, *seen))), -1, 0)
-        won = ~self.diagram.matches(second, best)
-        leads = np.subtract(best, second, out=np.full(best.shape, np.inf), where=won)
-        least = leads.min(axis=tuple(range(len(kept), leads.ndim)))
-        return np.broadcast_to(least, self.diagram.shape(kept))
-
     def imposed_on(self, diagram: Diagram) -> Diagram:
         """A diagram that differs only in its chances and its cases, following these policies."""
         if not self.diagram.totals:

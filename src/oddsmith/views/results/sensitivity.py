@@ -116,4 +116,5 @@ def _sweep(sweep: Sweep, answer: str, show: Show) -> Iterator[Block]:
         change = f", the verdict changes from {crossing.before} to {crossing.after}."
         yield Paragraph("At ", Span(_number(crossing.at), "strong"), change)
     if not sweep.crossings:
-        yield Paragraph("The verdict is the same throughout.")
+        where = "throughout" if all(sweep.verdicts) else "wherever there is an answer"
+        yield Paragraph(f"The verdict is the same {where}.")
