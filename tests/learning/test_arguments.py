@@ -28,3 +28,8 @@ CASES = {"wet": ["yes", "no"], "rain": ["yes", "no"]}
 def test_a_wrong_argument_is_named(function, arguments, options, message):
     with pytest.raises(OddsmithError, match=message):
         getattr(oddsmith, function)(*arguments, **options)
+
+
+def test_bytes_are_no_table():
+    with pytest.raises(oddsmith.ArgumentError, match="cannot read this bytes as a table"):
+        oddsmith.learn(b"rain,wet")

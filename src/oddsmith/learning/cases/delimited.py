@@ -198,15 +198,11 @@ class Delimited:
 
 
 def _separator(sample: str) -> str:
+    from clevercsv import Detector
+
     lines = [line for line in sample.replace("\0", "").split("\n") if line.strip()]
     lines = list(dropwhile(lambda line: line.startswith("#"), lines)) or lines
     ends = lines[:_SNIFFED_LINES] + lines[_SNIFFED_LINES:][-_SNIFFED_LINES:]
-    marks = [mark for mark in _SEPARATORS if mark != " " and any(mark in line for line in ends)]
-    if len(marks) == 1 and len({line.count(marks[0]) for line in ends}) == 1:
-        return marks[0]  # the usual file leaves no doubt, and the detector is slow to load
-
-    from clevercsv import Detector
-
     dialect = Detector().detect("\n".join(ends), _SEPARATORS)
     return (dialect and dialect.delimiter) or _NO_SEPARATOR
 

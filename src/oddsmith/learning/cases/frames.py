@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -28,12 +29,11 @@ def to_polars(table: Any) -> pl.DataFrame:
         )
     if isinstance(table, pl.LazyFrame):
         return table.collect()
-    try:
-        return pl.DataFrame(table, strict=False, infer_schema_length=None)
-    except (TypeError, ValueError, ImportError, pl.exceptions.PolarsError) as error:
-        remedy = "pass a file's path, a pandas or Polars frame, or columns of equal length by name"
-        fault = f"cannot read this {type(table).__name__} as a table of cases"
-        raise ArgumentError(fault, help=remedy) from error
+    if not isinstance(table, bytes):  # Polars would make a column of their values
+        with suppress(TypeError, ValueError, ImportError, pl.exceptions.PolarsError):
+            return pl.DataFrame(table, strict=False, infer_schema_length=None)
+    remedy = "pass a file's path, a pandas or Polars frame, or columns of equal length by name"
+    raise ArgumentError(f"cannot read this {type(table).__name__} as a table of cases", help=remedy)
 
 
 def like(table: Any, frame: pl.DataFrame) -> Any:
