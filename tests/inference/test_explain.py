@@ -218,3 +218,25 @@ def test_tiny_probabilities_are_not_taken_for_zeros(seed, small, monkeypatch):
         logged = [found.log_ratio_alone, found.log_odds_after, found.log_ratio_given_others]
         count = 2 if found.separated else 3
         assert logged[:count] == approx(wanted[:count], abs=1e-9, nan_ok=True)
+
+
+def test_findings_inside_a_pedigree_take_few_plans(shared, monkeypatch):
+    """The first few findings alone cost far more than all of them, however the boards are split."""
+    model, rng, states = (
+        oddsmith.load(shared / "bnlearn/link.bif.gz"),
+        np.random.default_rng(11),
+        {},
+    )
+    for name in model.order:
+        row = model.table(name)[tuple(states[parent] for parent in model.parents[name])]
+        states[name] = rng.choice(len(row), p=row)
+    node, *seen = np.random.default_rng(11).permutation(sorted(model.nodes))[:145].tolist()
+    evidence = {name: model.nodes[name].states[states[name]] for name in seen}
+    event, plans, plan = {node: model.nodes[node].states[states[node]]}, [], switchboard.Layers
+    monkeypatch.setattr(switchboard, "Layers", lambda *a, **k: plans.append(a) or plan(*a, **k))
+    findings = oddsmith.explain(model, event, evidence).findings
+    first = {finding.node: evidence[finding.node] for finding in findings[:60]}
+    assert findings[59].posterior_after == approx(
+        oddsmith.query(model, node, first)[node][event[node]]
+    )
+    assert len(plans) < 30

@@ -24,8 +24,8 @@ from oddsmith.model.evidence import Finding, Situation
 from oddsmith.model.model import Model
 from oddsmith.model.nodes import Node
 
-_CHEAP_CELLS = 2**21  # a board this small is never worth splitting
-_DEARER = 16  # times the plan with every finding indexed out, that a board may cost
+_CHEAP_CELLS = 2**20  # a board this small is never worth splitting
+_DEARER = 4  # times the plan with no switch, or with one, that a board may cost
 _CELLS_PER_CALL = 1500  # that take as long as one call to NumPy
 _LOG_FAINT = np.log(SAFE_POSTERIOR)
 
@@ -38,11 +38,16 @@ class _Wiring:
     """The plan for a board. The last of the `probes` is on the node that is asked about."""
 
     def __init__(
-        self, model: Model, pattern: Pattern, probes: Sequence[NameScope], blur: bool, limit: int
+        self,
+        model: Model,
+        pattern: Pattern,
+        probes: Sequence[NameScope],
+        blur: bool,
+        limit: int,
+        hasty: bool,
     ) -> None:
         encoding = Encoding(model, pattern, probes=probes, blurred=probes[-1] if blur else ())
-        # A board that can be split is not worth a long search for a plan.
-        self.layers = Layers(encoding.network, len(probes), limit, effort=float(len(probes) < 3))
+        self.layers = Layers(encoding.network, len(probes), limit, effort=float(not hasty))
         self.switches, plan = self.layers.probes[:-1], self.layers.solver.plan
         self.places = Places(self.layers.solver, self.layers.probes)
         self.owners = np.arange(len(probes)).repeat(self.places.sizes)
@@ -72,11 +77,16 @@ class Board:
     """
 
     def __init__(
-        self, situation: Situation, node: Node, switched: Sequence[Finding], memory_limit: int
+        self,
+        situation: Situation,
+        node: Node,
+        switched: Sequence[Finding],
+        memory_limit: int,
+        hasty: bool = False,
     ) -> None:
         pattern, states, held = case_of(situation)
         scopes = [(f.node,) if f.log_weights is None else f.scope for f in switched]
-        key = pattern, (*scopes, (node.name,)), is_uncaused(situation, node), memory_limit
+        key = pattern, (*scopes, (node.name,)), is_uncaused(situation, node), memory_limit, hasty
         self.wiring = wiring = kept(situation.model, _Wiring, *key)
         self._stack = partial(Stack, wiring.layers, states, held)
         places, self._firsts = wiring.places, wiring.places.firsts[:-1]
@@ -233,22 +243,28 @@ class Switchboard:
                 yield start, stop, board
                 if (start := stop) == self.count:
                     return
+                most *= 2
             else:
                 most = (stop - start + 1) // 2
 
     def _board(self, start: int, stop: int, gap_start: int, gap_stop: int) -> Board | None:
         findings = self.situation.findings
         held = replace(self.situation, findings=findings[:gap_start] + findings[gap_stop:])
+        # The board of all the findings can be split, so it is not worth a long search for a plan.
+        # Its parts are: one poor plan would have them split again, down to single findings.
+        hasty = stop - start == self.count > 1
         try:
-            board = Board(held, self.node, findings[start:stop], self.memory_limit)
+            board = Board(held, self.node, findings[start:stop], self.memory_limit, hasty)
         except TooLarge:
             if stop - start < 2:
                 raise
             return None
         if stop - start < 2 or board.wiring.work <= _CHEAP_CELLS:
             return board
-        plainest = Board(self.situation, self.node, (), self.memory_limit)
-        return board if board.wiring.work <= _DEARER * plainest.wiring.work else None
+        # With few findings held, even one switch can cost far more than a query, which holds all.
+        simplest = (self.situation, ()), (held, findings[start : start + 1])
+        floors = (Board(s, self.node, some, self.memory_limit).wiring.work for s, some in simplest)
+        return board if any(board.wiring.work <= _DEARER * work for work in floors) else None
 
 
 # From the span of findings that a board switches, the span of those that it does not hold.
