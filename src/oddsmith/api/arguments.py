@@ -13,6 +13,7 @@ from oddsmith.model.evidence import Assignments, Given, Situation, situate
 from oddsmith.model.model import Model
 from oddsmith.model.names import fold, suggest
 
+_WHOLE = (int, np.integer, np.bool_)
 Choice = TypeVar("Choice", bound=str)
 Nodes = str | Iterable[str] | None
 Size = int | float | str | None  # bytes, or text such as "500MB"; None is the default limit
@@ -36,7 +37,7 @@ def seed_of(seed: object) -> int:
 
 
 def is_flag(value: object) -> bool:
-    return value is None or (isinstance(value, Integral | np.bool_) and value in (0, 1))
+    return value is None or (isinstance(value, _WHOLE) and value in (0, 1))
 
 
 def flag(value: object, name: str) -> bool:
@@ -80,7 +81,8 @@ def rereadable(**arguments: Any) -> dict[str, Any]:
 
 
 def choice(given: str, choices: Collection[Choice], what: str) -> Choice:
+    spelled = fold(str(given)).replace("_", "-")
     for known in choices:
-        if known == fold(str(given)).replace("_", "-"):
+        if known == spelled:
             return known
     raise ArgumentError(f"there is no {what} `{given}`", help=suggest(str(given), choices, what))

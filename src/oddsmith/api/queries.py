@@ -22,6 +22,7 @@ from oddsmith.model.model import Model
 from oddsmith.model.quantities import Amount, Count, proportion
 
 Engine = Literal["exact", "sampling", "pgmpy"]
+_ENGINES: tuple[Engine, ...] = get_args(Engine)
 
 
 def query(
@@ -47,7 +48,7 @@ def query(
     Raises ImpossibleEvidence, TooLarge past `memory_limit`, and NoReliableAnswer where sampling
     has too little to go on.
     """
-    engine = choice(engine, get_args(Engine), "engine")
+    engine = choice(engine, _ENGINES, "engine")
     joint, priors, level = flag(joint, "joint"), flag(priors, "priors"), _level(interval)
     if level and engine != "exact":
         raise ArgumentError("credible intervals need the exact engine")

@@ -11,6 +11,7 @@ from oddsmith.engine.dense import Return
 from oddsmith.engine.network import States
 from oddsmith.engine.solver import Run, Solver
 from oddsmith.engine.underflow import SAFE_EVIDENCE, SAFE_POSTERIOR
+from oddsmith.memory import collector_paused
 
 
 class Answer(NamedTuple):
@@ -68,7 +69,8 @@ class Marginals:
         if not self.tensors:
             return Answer(log_evidence, np.empty(0), joints)
         if run.in_logs not in self._routes:
-            self._routes[run.in_logs] = run.route(self.tensors)
+            with collector_paused():
+                self._routes[run.in_logs] = run.route(self.tensors)
         found = run.backward(self._routes[run.in_logs])
         values = np.concatenate([run.values[tensor] for tensor in self.tensors], axis=None)
         gradients = np.concatenate([found[tensor] for tensor in self.tensors], axis=None)

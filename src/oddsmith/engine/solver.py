@@ -19,6 +19,7 @@ from oddsmith.engine.dense import (
 from oddsmith.engine.network import Network, States
 from oddsmith.engine.plan import Step, plan_within
 from oddsmith.engine.underflow import SMALLEST, check_digits, floors_of, may_have_underflowed
+from oddsmith.memory import collector_paused
 
 _MOST_KEPT_CELLS = 2**24  # of results that no case changes, which later runs then skip
 _MOST_KEPT_HEAP = 31 * 2**20
@@ -68,7 +69,8 @@ class Solver:
     def attempt(self, states: States, logs: Sequence[Floats], in_logs: bool = False) -> "Run":
         """A forward pass in the arithmetic asked for, with no check on underflow."""
         if (ready := self._passes.get(in_logs)) is None:
-            ready = self._passes[in_logs] = _Pass(self, in_logs)
+            with collector_paused():
+                ready = self._passes[in_logs] = _Pass(self, in_logs)
         run = ready.run(states, logs)
         if in_logs:
             check_digits(run.totals)

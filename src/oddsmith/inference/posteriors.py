@@ -48,8 +48,7 @@ def exact(
     joints: dict[NameScope, Floats] = {}
     parts = _parts(model, pattern, targets, scopes, memory_limit)
     for part in parts:
-        with collector_paused():
-            answer = part.marginals(states, logs + part.blanks)
+        answer = part.marginals(states, logs + part.blanks)
         if parts[1:]:  # each may have the whole limit to itself
             part.marginals.solver.forget()
         if answer is None:

@@ -109,12 +109,12 @@ def suggest(name: str, known: Collection[str], what: str) -> str:
 
 def several(given: object) -> list[Any]:
     """An argument that may be None, one thing, or any collection of things, as a list."""
+    if given is None:
+        return []
     if isinstance(given, dict) and given:  # to take its keys would drop its values unseen
         remedy = "if these are findings, pass them as `evidence=`"
         raise ArgumentError(f"expected one value or a list, not `{given}`", help=remedy)
-    if is_collection(given):
-        return list(given)
-    return [] if given is None else [given]
+    return list(given) if is_collection(given) else [given]
 
 
 def is_collection(given: object) -> TypeGuard[Iterable[Any]]:
