@@ -100,13 +100,20 @@ class Batches:
         if (slices := self._slices.get(network.fixed)) is None:
             slices = Slices(network, self.observed, self.read, self.memory_limit // CORES)
             self._slices = {network.fixed: slices}
+
+        def circuit(to_beat: float) -> list[tuple["Circuit", float]]:
+            if plan and not self._circuit:
+                limit, cases = self.memory_limit, len(states)
+                self._circuit = lower(network, self.observed, self.read, limit, to_beat, cases)
+            if self._circuit and (seconds := self._circuit.seconds(batched=True)) < to_beat:
+                return [(self._circuit, seconds)]
+            return []
+
+        # A circuit that no slices could beat spares trying them, and so compiling them.
+        yield from (unbeatable := circuit(min(dense, slices.least_seconds)))
         sliced = slices.seconds(states)
-        best = min(dense, sliced)
-        if plan and not self._circuit:
-            limit = self.memory_limit
-            self._circuit = lower(network, self.observed, self.read, limit, best, len(states))
-        if self._circuit and (lowered := self._circuit.seconds(batched=True)) < best:
-            yield self._circuit, lowered
+        if not unbeatable:
+            yield from circuit(min(dense, sliced))
         if sliced < dense:
             yield slices, sliced
 

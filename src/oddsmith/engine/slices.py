@@ -32,6 +32,7 @@ class Slices:
         self.start = np.concatenate([[0.0, 1.0], opened, *network.tables], axis=None)
         self.layout = _laid_out(network, observed, read, FIRST_OPEN + len(opened))
         self.most_terms = min(_MOST_TERMS, memory_limit // _BYTES_PER_TERM)
+        self.least_seconds = _SECONDS_PER_FACTOR * len(network.scopes)  # for one case
 
     def seconds(self, states: Codes) -> float:
         """A rough time for one of these cases, from the terms of a few."""
@@ -40,7 +41,7 @@ class Slices:
         found = np.empty(len(tried)), np.empty((len(tried), width))
         terms = self.sweep(self.start, tried, none, none, np.empty(0, np.intp), *found)
         each = terms / len(tried) + width / 4
-        return float(_SECONDS_PER_TERM * each + _SECONDS_PER_FACTOR * len(self.layout.factors))
+        return float(self.least_seconds + _SECONDS_PER_TERM * each)
 
     def sweep(self, start: Floats, states: Codes, *arrays: Any) -> int:
         """Run from `start`, on the arrays that `sweeps` describes."""
