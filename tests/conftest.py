@@ -28,6 +28,13 @@ def shared():
     return folder
 
 
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty folder, made the current one."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
 class Ran(NamedTuple):
     status: int
     out: str

@@ -8,11 +8,7 @@ import oddsmith
 from oddsmith import limits
 from oddsmith.formats.files import replacing
 
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+pytestmark = pytest.mark.usefixtures("folder")
 
 
 def test_a_file_wins_over_a_bundled_network_but_a_folder_does_not(folder):

@@ -100,9 +100,7 @@ def call(name, arguments):
     return getattr(oddsmith, name)(**arguments)
 
 
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("folder")
 
 
 def test_every_public_function_is_tried():

@@ -101,19 +101,20 @@ class Batches:
             slices = Slices(network, self.observed, self.read, self.memory_limit // CORES)
             self._slices = {network.fixed: slices}
 
-        def circuit(to_beat: float) -> list[tuple["Circuit", float]]:
+        def circuit(to_beat: float) -> "tuple[Circuit, float] | None":
             if plan and not self._circuit:
                 limit, cases = self.memory_limit, len(states)
                 self._circuit = lower(network, self.observed, self.read, limit, to_beat, cases)
             if self._circuit and (seconds := self._circuit.seconds(batched=True)) < to_beat:
-                return [(self._circuit, seconds)]
-            return []
+                return self._circuit, seconds
+            return None
 
         # A circuit that no slices could beat spares trying them, and so compiling them.
-        yield from (unbeatable := circuit(min(dense, slices.least_seconds)))
+        if unbeatable := circuit(min(dense, slices.least_seconds)):
+            yield unbeatable
         sliced = slices.seconds(states)
-        if not unbeatable:
-            yield from circuit(min(dense, sliced))
+        if not unbeatable and (quickest := circuit(min(dense, sliced))):
+            yield quickest
         if sliced < dense:
             yield slices, sliced
 

@@ -9,7 +9,6 @@ from oddsmith.errors import ArgumentError
 from oddsmith.inference.cases import Cases
 from oddsmith.inference.encoding import Encoding, NameScope, Pattern, as_factor
 from oddsmith.model.evidence import Situation, too_far
-from oddsmith.model.laws import Normal
 
 _MOST_FIGURES = 2**23  # given to the engine, and read from it, at once
 
@@ -21,8 +20,7 @@ class Columns:
         self, situation: Situation, observed: Sequence[str], probes: Sequence[NameScope] = ()
     ) -> None:
         model, nodes = situation.model, situation.model.nodes
-        laws = {name: nodes[name].law for name in observed}
-        self.measured = {name: law for name, law in laws.items() if isinstance(law, Normal)}
+        self.measured = {n: model.measurements[n] for n in observed if n in model.measurements}
         self.discrete = tuple(name for name in observed if name not in self.measured)
         self._marked = [name for name in self.discrete if nodes[name].states[1:]]
         self._forced = {n: s for n, s in situation.interventions.items() if nodes[n].states[1:]}

@@ -23,8 +23,8 @@ def without_margins(
     """Each row that is left out adds to `notes`. One that names any of `states` is a case."""
     known = set(map(fold, states))
     for number, chunk in enumerate(chunks):
-        top = next(chunk.split(_ROWS_SEARCHED, 0))
-        units = _units(top, known) if from_top and not number else None
+        at_top = from_top and not number
+        units = _units(next(chunk.split(_ROWS_SEARCHED, 0)), known) if at_top else None
         for kind, position in (("totals", _totals(chunk, known)), ("units", units)):
             if position is not None:
                 where = f"row {chunk.rows[position]} of `{chunk.source}`"
