@@ -8,7 +8,9 @@ from scipy.linalg import eigvalsh_tridiagonal
 from scipy.special import eval_legendre, ndtri, roots_jacobi, softmax
 from scipy.stats import qmc
 
+from oddsmith import limits
 from oddsmith.arrays import Floats
+from oddsmith.errors import TooLarge
 from oddsmith.model.unknowns.laws import ScaledBeta
 
 PER_PANEL = 8  # Gauss-Legendre points
@@ -60,6 +62,9 @@ def _lobatto() -> tuple[Floats, Floats]:
 
 def sobol(dimensions: int, count: int, seed: int, scramble: int) -> Floats:
     """Scores, with a line for each dimension. Each scramble is an independent estimate."""
+    if dimensions > limits.UNKNOWNS:
+        message = f"{dimensions:,} numbers are unknown, and the limit is {limits.UNKNOWNS:,}"
+        raise TooLarge(message, help="ask about fewer nodes, or use the means with --plug-in")
     random = np.random.default_rng([seed, scramble])
     shares = qmc.Sobol(dimensions, bits=_BITS, rng=random).random_base2(ceil(log2(count)))
     return np.asarray(ndtri(shares[:count].T + 0.5 / 2**_BITS))

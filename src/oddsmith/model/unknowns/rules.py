@@ -9,12 +9,14 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import logsumexp
 
+from oddsmith import limits
 from oddsmith.arrays import Floats
+from oddsmith.errors import TooLarge
 from oddsmith.model.distributions import FAMILIES
 from oddsmith.model.result import Method
 from oddsmith.model.unknowns.breaks import breaks_of, is_oblique
 from oddsmith.model.unknowns.points import PER_PANEL, gauss_jacobi, panels, sobol
-from oddsmith.model.unknowns.survey import Survey
+from oddsmith.model.unknowns.survey import WAYS_OUT, Survey
 
 REACH = 8.0  # in scores, beyond which the prior has a chance of 1e-15
 SCRAMBLES = 8
@@ -110,6 +112,9 @@ class Draws:
 
     def points(self, survey: Survey) -> Points:
         names, chances = survey.varying, np.full(self.count, 1 / self.count)
+        if len(names) * self.count > limits.UNKNOWN_VALUES:
+            message = f"{self.count:,} draws of {len(names):,} unknown numbers are too many"
+            raise TooLarge(message, help=f"lower --samples, {WAYS_OUT}")
         scores = np.hstack([sobol(len(names), self.each, self.seed, s) for s in self.scrambles])
         known = {name: mean.reshape(1) for name, mean in survey.means.items()}
         values = survey.parameters.values(survey.unknowns, dict(zip(names, scores)), known, chances)
