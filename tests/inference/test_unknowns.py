@@ -11,7 +11,7 @@ from pytest import approx
 from scipy import special, stats
 
 import oddsmith
-from oddsmith.errors import ArgumentError, ModelError, NoReliableAnswer
+from oddsmith.errors import ArgumentError, ModelError, NoReliableAnswer, TooLarge
 
 
 def tosses(bias="beta(1, 1)", count=12, heads="bias", chance=None, **params):
@@ -233,3 +233,45 @@ def test_a_hidden_series_shares_its_counts():
     found = oddsmith.query(model, "worn.5", {"alarm": seen})
     assert found["worn.5"]["yes"] == approx(totals["yes"] / totals.total())
     assert found.log_evidence == approx(log(totals.total()))
+
+
+@pytest.mark.parametrize(
+    "cured",
+    [
+        {"given": ["arm"], "table": {"x": "a", "y": "1 - b", "z": "c"}},
+        'a if arm == "x" else 1 - b if arm == "y" else c',
+    ],
+)
+def test_each_arm_of_a_trial_learns_its_own_rate(cured):
+    """Three unknowns in one table would leave no effective draws, were they not conjugate."""
+    nodes = {"arm": {"p": dict.fromkeys("xyz", "1/3")}, "cured": cured}
+    trial = {"patient": {"over": "1..901", "chance": nodes}}
+    model = oddsmith.from_dict({"params": dict.fromkeys("abc", "beta(2, 1)"), "repeat": trial})
+    seen = {"arm": [*"xyz" * 300, "y"], "cured": ["yes"] * 600 + ["no"] * 300}
+    beliefs = oddsmith.query(model, "cured.901", seen, interval=True)
+    assert beliefs.unknowns.method == "exact"
+    assert beliefs["cured.901"]["yes"] == approx(201 / 303)
+    ends = stats.beta(201, 102).interval(0.95)
+    assert beliefs.intervals.bounds["cured.901"]["yes"] == approx(ends, abs=1e-3)
+    arms = 2 * special.betaln(202, 101) + special.betaln(102, 201) - 3 * special.betaln(2, 1)
+    assert beliefs.log_evidence == approx(arms - 901 * np.log(3))
+
+
+def test_a_chance_that_only_seems_constant_at_the_means_still_teaches():
+    nodes = {"differ": "a * (1 - b) + b * (1 - a)"}
+    trial = {"pair": {"over": "1..2", "chance": nodes}}
+    model = oddsmith.from_dict({"params": dict.fromkeys("ab", "beta(1, 1)"), "repeat": trial})
+    assert oddsmith.query(model, "differ.2", "differ.1=yes")["differ.2"]["yes"] == approx(5 / 9)
+
+
+@pytest.mark.parametrize(("states", "samples"), [(145, 1000), (50, 100_000)])
+def test_too_many_unknown_numbers_are_refused(states, samples):
+    chain = {
+        "states": [f"s{i}" for i in range(states)],
+        "first": {"p": "s0"},
+        "given": ["previous(at)"],
+        "counts": np.ones((states, states)),
+    }
+    model = oddsmith.from_dict({"repeat": {"step": {"over": "1..3", "chance": {"at": chain}}}})
+    with pytest.raises(TooLarge, match=r"numbers are (unknown|too many)"):
+        oddsmith.query(model, "at.3", samples=samples)

@@ -1,12 +1,7 @@
-"""A diagram in each of many draws of all that is uncertain, as cases side by side.
-
-Uncertain parameters and shared counts vary along their hidden node, which becomes the variable of
-the cases. Counts that one table uses are drawn beside them, a chunk at a time.
-"""
+"""A diagram in each of many draws of all that is uncertain, as cases side by side."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -16,36 +11,34 @@ from oddsmith.decision.influence_diagram import InfluenceDiagram, with_decisions
 from oddsmith.decision.potentials import Potentials
 from oddsmith.decision.solution import Solution, cases_at_once, solve
 from oddsmith.decision.utility import Attitude
-from oddsmith.inference.credible_intervals import counted_tables, sample_count
+from oddsmith.inference.unknowns.draws import JointDraws, with_draws
 from oddsmith.inference.weighing import require_enough, weights_of
-from oddsmith.model.cpds.tables import DirichletTable
 from oddsmith.model.names import listed
 from oddsmith.model.quantities import Count
-from oddsmith.model.unknowns.sticks import draw_tables
 
 _FEWEST_DRAWS, _MOST_DRAWS = 2_000, 100_000  # by default
 _CHUNKS = 8  # that the default draws fill, between those two
 
 
 def along_draws(
-    problem: InfluenceDiagram, attitude: Attitude, memory_limit: int, samples: Count | None = None
+    problem: InfluenceDiagram,
+    attitude: Attitude,
+    memory_limit: int,
+    samples: Count | None = None,
+    seed: int = 0,
 ) -> InfluenceDiagram:
-    """The problem with one hidden node, along which all its unknowns vary, if it has any."""
-    if problem.situation.unknowns:
-        from oddsmith.inference.unknowns.relowering import all_drawn
-
-        if (lowered := all_drawn(problem.situation, samples)) is not problem.situation:
-            problem = InfluenceDiagram(with_decisions_fixed(lowered, memory_limit))
-    if _unshared_counts(problem):
+    """The problem `with_draws`."""
+    if (lowered := with_draws(problem.situation, samples, seed)) is not problem.situation:
+        problem = InfluenceDiagram(with_decisions_fixed(lowered, memory_limit))
+    if _draws_of(problem).counts:
         return problem.whole
     return collapsed(problem, attitude, memory_limit)
 
 
-def _unshared_counts(problem: InfluenceDiagram) -> dict[str, DirichletTable]:
-    """A node that still has shared counts was observed, and its unknown has absorbed that."""
-    hidden = problem.situation.unknowns
-    shared = hidden.survey.model.shared_counts if hidden else ()
-    return counted_tables(problem.model, [name for name in problem.tabled if name not in shared])
+def _draws_of(problem: InfluenceDiagram) -> JointDraws:
+    situation = problem.situation
+    hidden = situation.unknowns.nodes if situation.unknowns else ()
+    return JointDraws(situation, {*hidden, *problem.tabled, *situation.measured})
 
 
 class SolvedDraws:
@@ -60,38 +53,31 @@ class SolvedDraws:
         seed: int = 0,
     ) -> None:
         self.problem, self.attitude, self.memory_limit = problem, attitude, memory_limit
-        self.seed, self.cpds = seed, _unshared_counts(problem)
-        hidden: Any = problem.situation.unknowns
-        self.rests_on = (*(hidden.survey.owners if hidden else ()), *self.cpds)
-        self._hidden = problem.hidden
-        if self._hidden:
-            self.count = problem.diagram.cells(self._hidden)
-            one = self._as_cases(problem.diagram.with_cases(1), 0)
-            # The states of a running total must be the same in every draw.
-            apart = attitude.bankroll is None
-            self.chunk = cases_at_once(one, attitude, memory_limit) if apart else self.count
-        else:
-            self.chunk = cases_at_once(problem.diagram, attitude, memory_limit)
-            usual = min(max(_CHUNKS * self.chunk, _FEWEST_DRAWS), _MOST_DRAWS)
-            self.count = sample_count(samples) or usual
+        self.seed, self.draws = seed, _draws_of(problem)
+        self.rests_on, one = self.draws.rests_on, problem.diagram
+        if problem.hidden:
+            one = self._as_cases(one.with_cases(1), range(1))
+        self.chunk = cases_at_once(one, attitude, memory_limit)
+        usual = min(max(_CHUNKS * self.chunk, _FEWEST_DRAWS), _MOST_DRAWS)
+        self.count = self.draws.count(samples, usual)
+        if problem.hidden and attitude.bankroll is not None:
+            self.chunk = self.count  # the states of a running total must be the same in every draw
         few = self.rests_on and self.count <= _CHUNKS * self.chunk
         self._kept = list(self._drawn(problem.diagram)) if few else None
 
     def _drawn(self, plain: Potentials) -> Iterator[Potentials]:
         """With the payoffs of `plain`."""
-        tables = draw_tables(list(self.cpds.values()), self.count, self.chunk, self.seed)
-        for start in range(0, self.count, self.chunk):
-            diagram = plain.with_cases(min(self.chunk, self.count - start))
-            if self.cpds:
-                drawn = dict(zip(self.cpds, next(tables)))
+        for span, tables in self.draws.batches(self.count, self.chunk, self.seed):
+            diagram = plain.with_cases(len(span))
+            if tables:
+                drawn = dict(zip(self.draws.counts, tables))
                 diagram = replace(self.problem.varied(drawn), payoffs=plain.payoffs)
-            yield self._as_cases(diagram, start) if self._hidden else diagram
+            yield self._as_cases(diagram, span) if self.problem.hidden else diagram
 
-    def _as_cases(self, diagram: Potentials, start: int) -> Potentials:
-        (hidden,), (case,) = self._hidden, diagram.kept
+    def _as_cases(self, diagram: Potentials, span: range) -> Potentials:
+        (hidden,), (case,) = self.problem.hidden, diagram.kept
         others = tuple(table for table in diagram.tables if table.scope[-1] != hidden)
-        states = list(range(start, start + diagram.sizes[case]))
-        part = replace(diagram, tables=others).narrowed(hidden, states)
+        part = replace(diagram, tables=others).narrowed(hidden, list(span))
         names = tuple(case if v == hidden else v for v in range(len(diagram.sizes)))
         tables, weights, payoffs = (
             tuple(factor.renamed(names) for factor in factors)

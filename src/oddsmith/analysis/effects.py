@@ -9,12 +9,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import starmap
 from typing import NamedTuple
 
 from oddsmith.errors import ArgumentError, ImpossibleEvidence, TooLarge
-from oddsmith.inference.beliefs import Beliefs, Bounds, Distribution
+from oddsmith.inference.beliefs import Beliefs, Bounds, Distribution, Intervals
 from oddsmith.inference.marginals import believe, exact
 from oddsmith.inference.reorientation import reoriented
+from oddsmith.inference.unknowns.draws import carried_over, with_draws
 from oddsmith.model.causal_questions import estimand_of
 from oddsmith.model.evidence import AssumedPolicy, ConditionedModel
 from oddsmith.model.identification import (
@@ -29,6 +31,7 @@ from oddsmith.model.identification import (
 from oddsmith.model.model import Model
 from oddsmith.model.names import yes_state
 from oddsmith.model.nodes import Node
+from oddsmith.model.quantities import Count
 from oddsmith.model.result import Averaging, Result
 
 Outcomes = Mapping[str, Distribution]  # for a measurement, its `mean` and `sd`
@@ -76,12 +79,14 @@ class Effect(Result):
     adjust_for: Mapping[str, Sequence[str] | None]  # by outcome; None where no set is known to do
     undirected: Sequence[Arc]  # the arcs that the bounds range over
     latent: Sequence[str]
-    no_interval: str | None  # why there is none, though tables come from counts
     measurements: Sequence[str]
     evidence: Mapping[str, str]
     do: Mapping[str, str]
     under_policy: AssumedPolicy | None
     unknowns: Averaging | None = None
+    no_interval: str | None = None  # why there is none, though some numbers are uncertain
+    interval_draws: int = 0
+    interval_error: float = 0.0  # the largest standard error of any end
 
 
 class _Way(NamedTuple):
@@ -98,19 +103,12 @@ class Comparison:
     targets: tuple[str, ...]
     seeing: Supposing
     doing: Supposing
-    seed: int
+    states: Sequence[int]  # of the cause
     memory_limit: int
 
-    def effect(self, states: Sequence[int]) -> Effect:
+    def effect(self) -> Effect:
         situation, baseline = self.situation, self._believe(self.situation)
-        contrasts, no_interval = [self._contrast(state) for state in states], None
-        if situation.averaging:
-            no_interval = "it would not take in the unknowns: ask `query --interval` with `--do`"
-        elif situation.model.counted:
-            try:
-                contrasts = self._with_intervals(states, contrasts)
-            except (ArgumentError, TooLarge) as error:
-                no_interval = error.problems[0].message
+        contrasts = [self._contrast(state) for state in self.states]
         before = _outcomes(baseline)
         sure = [name for name in before if not any(name in c.bounds for c in contrasts)]
         below = situation.model.descendants([self.cause.name])
@@ -126,7 +124,6 @@ class Comparison:
             adjust_for=self._adjustments([name for name in sure if name in below]),
             undirected=self._undirected if len(sure) < len(before) else (),
             latent=sorted(situation.model.latent),
-            no_interval=no_interval,
             measurements=tuple(baseline.measurements),
             evidence=situation.evidence,
             do=situation.do,
@@ -203,36 +200,46 @@ class Comparison:
             found |= dict.fromkeys(group, chosen)
         return found
 
-    def _with_intervals(self, states: Sequence[int], found: list[Contrast]) -> list[Contrast]:
-        from oddsmith.inference.credible_intervals import (
-            cells_of_a_draw,
-            credible_intervals,
-            difference_intervals,
-        )
+    def with_intervals(
+        self, found: Effect, plain: ConditionedModel, samples: Count | None, seed: int
+    ) -> Effect:
+        """`plain` is the situation before any policy."""
+        from oddsmith.inference.credible_intervals import cells_of_a_draw, credible_intervals
 
-        model, limit, contrasts = self.situation.model, self.memory_limit, []
+        if plain.averaging and not plain.unknowns:
+            raise ArgumentError("`plug_in` takes the unknowns as known")
+        model, limit = self.situation.model, self.memory_limit
         targets = [n for n in self.targets if model.nodes[n].states and n not in model.binned]
-        runs = sum(len(self._ways(state)) + 2 * len(self._pairs(state)) for state in states)
+        if not targets:
+            return found
+        runs = sum(len(self._ways(state)) + 2 * len(self._pairs(state)) for state in self.states)
         cells = max(cells_of_a_draw(self.situation, targets, limit), _FEWEST_CELLS)
-        if runs * cells * _DRAWS > _MOST_CELLS:
-            raise TooLarge("it would take too long, so name fewer outcomes, or one state to set")
-        for state, contrast in zip(states, found):
-            ways = self._ways(state)
-            each = (
-                credible_intervals(way.situation, targets, LEVEL, _DRAWS, self.seed, limit)
-                for way in ways.values()
+        if samples is None and runs * cells * _DRAWS > _MOST_CELLS:
+            raise TooLarge("it would take too long, so name fewer outcomes, or give --samples")
+        samples, made = _DRAWS if samples is None else samples, list[Intervals]()
+        drawn = partial(carried_over, plain, drawn=with_draws(plain, samples, seed))
+
+        def bounds(way: _Way, versus: _Way | None = None) -> Bounds:
+            means = _minus(way.outcomes, versus.outcomes) if versus else way.outcomes
+            means, other = {n: means[n] for n in targets}, versus and drawn(versus.situation)
+            made.append(
+                credible_intervals(drawn(way.situation), means, LEVEL, samples, seed, limit, other)
             )
-            if difference := contrast.difference:
-                interval = _hull(
-                    difference_intervals(
-                        a.situation, b.situation, targets, LEVEL, _DRAWS, self.seed, limit
-                    )
-                    for a, b in self._pairs(state)
-                )
-                difference = replace(difference, interval=interval)
-            interval = _hull(intervals.bounds for intervals in each)
-            contrasts.append(replace(contrast, interval=interval, difference=difference))
-        return contrasts
+            return made[-1].bounds
+
+        def widened(state: int, contrast: Contrast) -> Contrast:
+            if gap := contrast.difference:
+                gap = replace(gap, interval=_hull(starmap(bounds, self._pairs(state))))
+            interval = _hull(map(bounds, self._ways(state).values()))
+            return replace(contrast, interval=interval, difference=gap)
+
+        contrasts = tuple(map(widened, self.states, found.contrasts))
+        return replace(
+            found,
+            contrasts=contrasts,
+            interval_draws=max((each.draws for each in made), default=0),
+            interval_error=max((each.largest_error for each in made), default=0.0),
+        )
 
 
 def _outcomes(beliefs: Beliefs) -> Outcomes:

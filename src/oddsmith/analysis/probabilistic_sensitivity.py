@@ -40,7 +40,7 @@ def doubt_of(
     require_solvent(solution)
     first, attitude, limit = solution.diagram.first, solution.attitude, solution.memory_limit
     advice = {first: solution.policies[first]}
-    if (drawn := along_draws(problem, attitude, limit, samples)) is not problem:
+    if (drawn := along_draws(problem, attitude, limit, samples, seed)) is not problem:
         solution = drawn.solved(attitude, limit)
     draws = SolvedDraws(drawn, attitude, limit, samples, seed)
     if not draws.rests_on:

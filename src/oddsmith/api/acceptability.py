@@ -35,7 +35,7 @@ def with_acceptability(
     sweep = found.sweep
     if not (sweep and sweep.name in model.params and model.weighed_by(sweep.name)):
         return found
-    if given.get("plug_in") or any(cpd.expected for cpd in model.counted.values()):
+    if given.get("plug_in") or model.guessed:
         return found
     from oddsmith.analysis.probabilistic_sensitivity import acceptability
     from oddsmith.decision.influence_diagram import InfluenceDiagram, with_decisions_fixed

@@ -196,6 +196,10 @@ def _model_belief(
         1 if question.rounds is None else whole(question.rounds, "the rounds", 1, limits.ROUNDS)
     )
     if belief.rests_on and (rounds > 1 or watched):
+        from oddsmith.inference.d_separation import reach_of
+        from oddsmith.inference.unknowns.draws import refuse_guesses
+
+        refuse_guesses(situation, reach_of(situation, [event.node]).tables)
         return _over_rounds(question, model, event.node, belief, rounds, watched)
     return belief
 
@@ -204,11 +208,9 @@ def _over_rounds(
     question: BetQuestion, model: Model, event: str, belief: Belief, rounds: int, watched: list[int]
 ) -> Belief:
     """Each round is a fresh case with the same findings, and all share what is uncertain."""
-    from oddsmith.inference.credible_intervals import counted_tables
     from oddsmith.inference.marginals import exact
     from oddsmith.inference.unknowns.averaging import converged
 
-    counted_tables(model, belief.rests_on)
     if (depth := max(rounds - 1, *watched or verdict.WATCHED) + 1) > limits.BOOK_ROUNDS:
         message = (
             f"rounds that share {listed(belief.rests_on)} are limited to {limits.BOOK_ROUNDS:,}"

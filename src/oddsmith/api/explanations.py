@@ -26,11 +26,12 @@ from oddsmith.api.series import along_series
 from oddsmith.api.time_limits import time_allowed
 from oddsmith.api.unknowns import averaged
 from oddsmith.engine.allowance import Tell
-from oddsmith.errors import ArgumentError
+from oddsmith.errors import ArgumentError, NoReliableAnswer, TooLarge
 from oddsmith.inference.beliefs import targets_of
 from oddsmith.inference.independence import Independence, independence
 from oddsmith.inference.map import Likeliest, most_probable
 from oddsmith.inference.series.answers import series_likeliest
+from oddsmith.inference.unknowns.draws import is_uncertain
 from oddsmith.model.evidence import (
     UNBINNED,
     Assignments,
@@ -138,8 +139,8 @@ def effect(
     `cause` is a node, or some of its states: "sprinkler=yes". The findings are taken as made after
     the intervention. Any decisions keep to one policy, unless the cause is one of them.
 
-    An outcome that depends on undirected arcs has `bounds`, over their directions. Where tables
-    come from counts there are 95% credible intervals, from draws with this `seed`.
+    An outcome that depends on undirected arcs has `bounds`, over their directions. Unknowns and
+    counts give 95% credible intervals, from `samples` draws with this `seed`.
 
     Raises NotIdentifiable where latent nodes leave the effect open.
     """
@@ -157,12 +158,19 @@ def effect(
 
     seed = seed_of(seed)
     plain = conditioned(model, evidence, Question(named, findings="varied"), limit, seed, **given)
-    return averaged(plain, partial(_effect, cause, nodes, seed, limit), figures, limit)
+    compare = partial(_comparison, cause, nodes, limit)
+    found = averaged(plain, lambda situation: compare(situation).effect(), figures, limit)
+    if not is_uncertain(plain):
+        return found
+    try:
+        return compare(plain).with_intervals(found, plain, given.get("samples"), seed)
+    except (ArgumentError, NoReliableAnswer, TooLarge) as error:
+        return replace(found, no_interval=error.problems[0].message)
 
 
-def _effect(
-    cause: Assignments, nodes: Nodes, seed: int, limit: int, plain: ConditionedModel
-) -> Effect:
+def _comparison(
+    cause: Assignments, nodes: Nodes, limit: int, plain: ConditionedModel
+) -> Comparison:
     situation = with_policy(plain, limit)
     node, states = named_states(plain.model, cause)
     if node.name in situation.evidence or node.name in situation.do:
@@ -185,8 +193,8 @@ def _effect(
             return doing(state)
         return supposing(situation, among(node, [state]))
 
-    comparison = Comparison(situation, node, targets, seeing, doing, seed, limit)
-    return comparison.effect(states or range(len(node.states)))
+    states = states or list(range(len(node.states)))
+    return Comparison(situation, node, targets, seeing, doing, states, limit)
 
 
 @with_labels

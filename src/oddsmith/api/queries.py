@@ -85,7 +85,7 @@ def query(
 
     With `filter`, the belief about each copy in a block rests only on the findings up to its item.
     `joint` adds their joint table, and `priors` the exact beliefs with nothing observed or done.
-    `interval` adds credible intervals (95%, or the level given) where tables come from counts.
+    `interval` adds credible intervals (95%, or the level given) over unknowns and counts.
     `samples` is the number of draws for those, for the sampling engine, or for many unknowns.
     A parameter among `nodes` has its belief under `measurements`.
 
@@ -210,7 +210,9 @@ def _beliefs(
             before = averaged(unmoved, alone, belief_figures, limit)
             beliefs = replace(beliefs, priors=before.posteriors)
     if level:
-        beliefs = replace(beliefs, intervals=_intervals(plain, shown, level, samples, seed, limit))
+        beliefs = replace(
+            beliefs, intervals=_intervals(plain, beliefs, level, samples, seed, limit)
+        )
     if twin and twin.bounded:
         from oddsmith.inference.counterfactuals import with_bounds
 
@@ -224,24 +226,24 @@ def _beliefs(
 
 def _intervals(
     plain: ConditionedModel,
-    targets: tuple[str, ...],
+    beliefs: Beliefs,
     level: float,
     samples: Count | None,
     seed: int,
     limit: int,
 ) -> Intervals:
-    if hidden := plain.unknowns:
-        from oddsmith.inference.unknowns.intervals import intervals_along
-        from oddsmith.inference.unknowns.placing import with_hidden_nodes
-
-        read, question = hidden.survey.situation, hidden.survey.question
-        drawn = with_hidden_nodes(read, question, samples, seed, True, hidden.finished)
-        return intervals_along(with_policy(drawn, limit), targets, level, limit)
     from oddsmith.inference.credible_intervals import credible_intervals
+    from oddsmith.inference.unknowns.draws import carried_over, is_uncertain, with_draws
 
-    if plain.averaging:
+    if plain.averaging and not plain.unknowns:
         raise ArgumentError("`interval` cannot be combined with `plug_in`", help="leave one out")
-    return credible_intervals(with_policy(plain, limit), targets, level, samples, seed, limit)
+    if not is_uncertain(plain):
+        raise ArgumentError(
+            "no table of this model comes from counts, so it does not say how sure its numbers are",
+            help="write a table as `counts`, or see what the answer rests on with `sensitivity`",
+        )
+    drawn = carried_over(plain, with_policy(plain, limit), with_draws(plain, samples, seed))
+    return credible_intervals(drawn, beliefs.posteriors, level, samples, seed, limit)
 
 
 def _apart_from_parameters(model: Model, names: list[Any]) -> tuple[list[Any], list[str]]:

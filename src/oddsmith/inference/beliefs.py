@@ -71,12 +71,18 @@ class Sampling:
 
 @dataclass(frozen=True, slots=True)
 class Intervals:
-    """Central credible intervals on the posteriors, where tables come from counts."""
+    """Central credible intervals on the posteriors, over all that is uncertain."""
 
     level: float
     bounds: Bounds
+    standard_errors: Bounds  # of each end, as if the draws were independent: even ones do better
     draws: int
     effective_draws: float
+
+    @property
+    def largest_error(self) -> float:
+        errors = self.standard_errors.values()
+        return max((max(ends) for states in errors for ends in states.values()), default=0.0)
 
 
 class Posterior(Distribution):

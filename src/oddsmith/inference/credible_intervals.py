@@ -1,228 +1,224 @@
-"""Credible intervals on posteriors, by importance sampling of Dirichlet tables (Owen 2013).
+"""Credible intervals on posteriors, by importance sampling (Owen 2013).
 
-Each draw t of the tables that come from counts is one case of a batch, as logs of shape
-(*parents, states, draws), and gives P(x | e, t). The evidence tells something about the tables, so
-the draw has the weight P(e | t). The interval runs between weighted quantiles.
+Each draw t of all that is uncertain is one case of a batch, and gives P(x | e, t). The evidence
+tells something about t, so the draw has the weight P(e | t). The interval runs between weighted
+quantiles. Situations must be `with_draws`, and a drawn table is logs: (*parents, states, draws).
 """
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from oddsmith import limits
 from oddsmith.arrays import Floats, Ints
 from oddsmith.engine.contraction import Contraction
 from oddsmith.engine.contraction_plan import batch_size
 from oddsmith.engine.factor_graph import Conditioned
-from oddsmith.errors import ArgumentError
-from oddsmith.inference.beliefs import Bounds, Intervals
+from oddsmith.inference.beliefs import Distribution, Intervals
 from oddsmith.inference.d_separation import reach_of
 from oddsmith.inference.factors import Factors, case_of
-from oddsmith.inference.marginals import exact
 from oddsmith.inference.remedies import memory_remedy
-from oddsmith.inference.weighing import FEWEST_DRAWS, central, effective, weights_of
+from oddsmith.inference.unknowns.draws import JointDraws
+from oddsmith.inference.weighing import FEWEST_DRAWS, central, effective, require_enough, weights_of
 from oddsmith.memory import too_large
 from oddsmith.model.cpds.tables import DirichletTable
 from oddsmith.model.evidence import ConditionedModel
-from oddsmith.model.model import Model
 from oddsmith.model.names import listed
-from oddsmith.model.quantities import Count, whole
-from oddsmith.model.unknowns.sticks import draw_tables
+from oddsmith.model.quantities import Count
+
+Batch = tuple[Ints, list[Floats]]  # for some draws, the hidden node's states and the tables
 
 _ROUNDING = 1e-14  # of a difference between posteriors
 _CELLS_PER_ENTRY = 4  # drawing one takes about as long
+_CELLS_PER_ROW = 256  # and a measurement's mean and sd
 _USUAL_DRAWS, _MOST_USUAL_DRAWS = 2_000, 20_000
 _QUICK_CELLS = 2**23  # a small model has more draws, up to this much work
 _WORTH_WEIGHING = 0.25  # effective draws for each draw, below which the weights are given up
 
 
-def sample_count(samples: Count | None) -> int | None:
-    """The number of draws that a user asked for, if any."""
-    if samples is None:
-        return None
-    return whole(samples, "the number of samples", FEWEST_DRAWS, limits.DRAWS)
-
-
 def credible_intervals(
     situation: ConditionedModel,
-    targets: Sequence[str],
+    means: Mapping[str, Distribution],
     level: float,
     samples: Count | None,
     seed: int,
     memory_limit: int,
+    versus: ConditionedModel | None = None,
 ) -> Intervals:
-    """Central intervals for discrete `targets`. One that no counts bear on is a single point."""
-    model = situation.model
-    count = sample_count(samples)
-    _require_counts(model)
-    posteriors = exact(situation, tuple(targets), memory_limit=memory_limit).posteriors
-    bounds = {name: {s: (p, p) for s, p in found.items()} for name, found in posteriors.items()}
-    settled = situation.settled
-    free = [name for name in targets if name not in settled and model.nodes[name].states[1:]]
-    reach = reach_of(situation, free)
-    cpds = counted_tables(model, [name for name in model.chance if name in reach.tables])
-    if not cpds:
-        return Intervals(level, bounds, 0, 0.0)
-    bearing = replace(situation, findings=tuple(filter(reach.bears, situation.findings)))
-    drawn, weights = _WeightedDraws(bearing, free, cpds, count, memory_limit).weighted(seed)
-    ends = central(drawn, weights, level)
-    bounds |= {name: dict(zip(model.nodes[name].states, ends)) for name in free}
-    return Intervals(level, bounds, len(weights), effective(weights))
+    """Central intervals around `means`: posteriors, less those of any situation `versus`.
 
-
-def difference_intervals(
-    first: ConditionedModel,
-    second: ConditionedModel,
-    targets: Sequence[str],
-    level: float,
-    samples: int,
-    seed: int,
-    memory_limit: int,
-) -> Bounds:
-    """Central intervals on one situation's posteriors less another's, over the same draws.
-
-    The findings only say which cases are meant, so the draws are not weighted by them.
+    That has the same findings, which were made in either of the two with an even chance. Where
+    nothing that is uncertain bears on them, the intervals are single points.
     """
-    model, settled = first.model, first.settled
-    bounds = {name: dict.fromkeys(model.nodes[name].states, (0.0, 0.0)) for name in targets}
-    free = [name for name in targets if name not in settled and model.nodes[name].states[1:]]
-    bearing = reach_of(first, free).tables | reach_of(second, free).tables
-    if not (cpds := counted_tables(model, [n for n in model.chance if n in bearing])):
-        ours, theirs = (exact(s, tuple(free), (), memory_limit).posteriors for s in (first, second))
-        gaps = {n: {s: p - theirs[n][s] for s, p in ours[n].items()} for n in free}
-        return bounds | {n: {s: (gap, gap) for s, gap in gaps[n].items()} for n in free}
-    drawn = _WeightedDraws(first, free, cpds, samples, memory_limit // 2).unweighted(seed)
-    drawn -= _WeightedDraws(second, free, cpds, samples, memory_limit // 2).unweighted(seed)
-    drawn[np.abs(drawn) < _ROUNDING] = 0.0
-    ends = iter(np.nanquantile(drawn, [(1 - level) / 2, (1 + level) / 2], axis=1).T.tolist())
-    return bounds | {name: dict(zip(model.nodes[name].states, map(tuple, ends))) for name in free}
+    worlds, nodes = [situation, versus] if versus else [situation], situation.model.nodes
+    bounds = {name: {s: (p, p) for s, p in found.items()} for name, found in means.items()}
+    errors = {name: dict.fromkeys(found, (0.0, 0.0)) for name, found in means.items()}
+    free = [name for name in means if name not in situation.settled and nodes[name].states[1:]]
+    reaches = [reach_of(world, free) for world in worlds]
+    draws = JointDraws(situation, set().union(*(reach.tables for reach in reaches)))
+    if not draws.rests_on:
+        return Intervals(level, bounds, errors, 0, 0.0)
+    bearing = tuple(f for f in situation.findings if any(reach.bears(f) for reach in reaches))
+    worlds = [replace(world, findings=bearing) for world in worlds]
+    drawn, weights, worth = _Sampler(worlds, free, draws, samples, seed, memory_limit).weighted()
+    if versus:
+        drawn[np.abs(drawn) < _ROUNDING] = 0.0
+    found = iter(central(drawn.clip(-1, 1, out=drawn), weights, worth, level))
+    for name in free:
+        for state, (ends, error) in zip(nodes[name].states, found):
+            bounds[name][state], errors[name][state] = ends, error
+    return Intervals(level, bounds, errors, len(weights), worth)
 
 
 def cells_of_a_draw(situation: ConditionedModel, targets: Sequence[str], memory_limit: int) -> int:
-    """About how much work each draw of the tables takes."""
-    factors = Factors(situation.model, case_of(situation).pattern, targets)
+    """About how much work each draw will take, in a situation that need not have them yet."""
+    model, pattern = situation.model, case_of(situation).pattern
+    hidden = situation.unknowns.nodes if situation.unknowns else ()
+    factors = Factors(model, pattern._replace(forced=(*pattern.forced, *hidden)), targets)
     with memory_remedy():
         plan = Contraction(factors.network, memory_limit, effort=0.0).plan
-    return sum(plan.cells) + _CELLS_PER_ENTRY * sum(t.size for t in factors.network.tables)
+    entries = sum(c.probabilities.size for n, c in model.counted.items() if n in factors.relevant)
+    measured = situation.measured.keys() & model.sampled
+    rows = sum(len(model.measurements[name].rows.values) for name in measured)
+    return sum(plan.cells) + _CELLS_PER_ENTRY * entries + _CELLS_PER_ROW * rows
 
 
-def _require_counts(model: Model) -> None:
-    if not model.counted:
-        raise ArgumentError(
-            "no table of this model comes from counts, so it does not say how sure its numbers are",
-            help="write a table as `counts`, or see what the answer rests on with `sensitivity`",
-        )
+class _World:
+    """A situation whose hidden node, and whose tables of counts, are given by each case."""
+
+    def __init__(
+        self, situation: ConditionedModel, targets: Sequence[str], draws: JointDraws, limit: int
+    ) -> None:
+        self.situation, self.limit = situation, limit
+        (pattern, states, logs), hidden = case_of(situation), [draws.hidden] if draws.hidden else []
+        pattern = pattern._replace(forced=(*pattern.forced, *hidden))
+        probes = [(name,) for name in targets]
+        self.factors = Factors(situation.model, pattern, probes=probes, opened=list(draws.counts))
+        self.logs = logs + self.factors.blank_probes()
+        whole, each = self.factors.network, frozenset(self.factors.variables(hidden))
+        self.conditioned = Conditioned(replace(whole, fixed=whole.fixed - each), states)
+        self.network = replace(self.conditioned.network, fixed=each)
+        self._solvers: dict[int, Contraction] = {}
+
+    def solver(self, cases: int) -> Contraction:
+        if cases not in self._solvers:
+            with memory_remedy():
+                self._solvers[cases] = Contraction(self.network, self.limit, cases=cases)
+        return self._solvers[cases]
+
+    def run(self, points: Ints, tables: list[Floats]) -> tuple[Floats, Floats]:
+        """In each draw, the log evidence and each state's posterior."""
+        size, whole, probes = len(points), self.factors.network, self.factors.probes
+        logs = [np.broadcast_to(each[..., None], (*each.shape, size)) for each in self.logs]
+        for factor, table in enumerate(tables, start=probes.stop):
+            logs.append(table.reshape(*whole.shape(factor), size))
+        states = dict.fromkeys(self.network.fixed, points)
+        run = self.solver(size).run(states, self.conditioned.logs(logs))
+        return run.log_evidence, np.concatenate(run.posteriors(probes))
 
 
-class _WeightedDraws:
+class _Sampler:
     def __init__(
         self,
-        situation: ConditionedModel,
+        situations: Sequence[ConditionedModel],
         targets: Sequence[str],
-        cpds: Mapping[str, DirichletTable],
-        samples: int | None,
+        draws: JointDraws,
+        samples: Count | None,
+        seed: int,
         memory_limit: int,
     ) -> None:
-        self.situation, self.cpds, self.memory_limit = situation, cpds, memory_limit
-        pattern, states, logs = case_of(situation)
-        probes = [(name,) for name in targets]
-        self.factors = Factors(situation.model, pattern, probes=probes, opened=list(cpds))
-        self.conditioned = Conditioned(self.factors.network, states)
-        self.logs = logs + self.factors.blank_probes()
-        with memory_remedy():
-            plan = Contraction(self.conditioned.network, memory_limit).plan
-        entries = sum(cpd.probabilities.size for cpd in cpds.values())
+        self.draws, self.seed, self.limit = draws, seed, memory_limit // len(situations)
+        self.worlds = [_World(each, targets, draws, self.limit) for each in situations]
+        plan = max((world.solver(0).plan for world in self.worlds), key=lambda p: p.peak_bytes)
+        entries = sum(cpd.probabilities.size for cpd in draws.counts.values())
         quick = _QUICK_CELLS // (sum(plan.cells) + entries) // 1000 * 1000
-        self.count = samples or min(max(quick, _USUAL_DRAWS), _MOST_USUAL_DRAWS)
-        self.width = sum(self.factors.shape(targets))
-        if (needed := 8 * self.count * (self.width + 8)) > memory_limit:
+        self.count = draws.count(samples, min(max(quick, _USUAL_DRAWS), _MOST_USUAL_DRAWS))
+        width = sum(self.worlds[0].factors.shape(targets))
+        if (needed := 8 * self.count * (width + 8)) > memory_limit:
             remedy = "ask about fewer nodes, lower --samples, or raise --memory-limit"
             raise too_large(f"keeping {self.count:,} draws", needed, memory_limit, remedy)
-        self.size = batch_size(plan, self.count, memory_limit, beside=entries)
-        self.solvers: dict[int, Contraction] = {}  # for each size of batch
+        self.size = batch_size(plan, self.count, self.limit, beside=entries)
+        self.drawn = np.empty((width, self.count))
+        self.logs = np.empty((len(self.worlds), self.count))
 
-    def weighted(self, seed: int) -> tuple[Floats, Floats]:
-        """Each state's posterior in each draw, and the draws' weights."""
-        drawn, logs = np.empty((self.width, self.count)), np.empty(self.count)
-        for done in self._fill(self._tables(seed), drawn, logs):
-            if done >= FEWEST_DRAWS and _share(logs[:FEWEST_DRAWS]) < _WORTH_WEIGHING / 4:
-                break
-        else:
-            if _share(logs) >= _WORTH_WEIGHING:
-                return drawn, weights_of(logs)
+    def weighted(self) -> tuple[Floats, Floats, float]:
+        """Each state's figure in each draw, the draws' weights, and how many they are worth."""
+        if (weights := self._from_the_prior()) is not None:
+            return self.drawn, weights, self._enough(weights)
         # A few draws have all the weight, so draw from what the evidence makes of the tables.
-        for _ in self._fill(self._informed_tables(seed), drawn, logs):
+        worth = 0.0
+        if self.draws.hidden:
+            from oddsmith.inference.unknowns.averaging import effective_draws
+
+            worth = min(effective_draws(world.situation, self.limit) for world in self.worlds)
+        for _ in self._fill(self._informed_batches()):
             pass
-        return drawn, (logs > -np.inf).astype(float)
+        weights = (self.logs > -np.inf).all(axis=0).astype(float)
+        kept = self._enough(weights)
+        # To pick among the hidden node's draws adds its own noise to theirs.
+        return self.drawn, weights, kept * worth / (kept + worth) if worth else kept
 
-    def unweighted(self, seed: int) -> Floats:
-        """Each state's posterior in each draw."""
-        drawn = np.empty((self.width, self.count))
-        deque(self._fill(self._tables(seed), drawn, np.empty(self.count)), maxlen=0)
-        return drawn
+    def _from_the_prior(self) -> Floats | None:
+        """The weights, unless it would be better to draw the counts given the evidence."""
+        for done in self._fill(self._batches()):
+            is_poor = done >= FEWEST_DRAWS and self._share(FEWEST_DRAWS) < _WORTH_WEIGHING / 4
+            if is_poor and self.draws.counts:
+                return None
+        is_poor = self._share(self.count) < max(_WORTH_WEIGHING, (FEWEST_DRAWS - 0.5) / self.count)
+        return None if is_poor and self.draws.counts else self._weights(self.count)
 
-    def _tables(self, seed: int) -> Iterator[list[Floats]]:
-        for tables in draw_tables(list(self.cpds.values()), self.count, self.size, seed):
+    def _weights(self, count: int) -> Floats:
+        """A draw has no figure unless the findings can arise in each world."""
+        logs = self.logs[:, :count]
+        return np.asarray(sum(map(weights_of, logs)) * (logs > -np.inf).all(axis=0))
+
+    def _share(self, count: int) -> float:
+        """The effective draws for each of the first draws."""
+        return effective(self._weights(count)) / count
+
+    def _enough(self, weights: Floats) -> float:
+        remedy = "raise --samples, or fix a parameter with --set"
+        return require_enough(weights, listed(self.draws.rests_on), remedy)
+
+    def _batches(self) -> Iterator[Batch]:
+        for span, tables in self.draws.batches(self.count, self.size, self.seed):
             with np.errstate(divide="ignore"):
                 tables = [np.log(table) for table in tables]
-            yield tables
+            yield np.arange(span.start, span.stop), tables
 
-    def _informed_tables(self, seed: int) -> Iterator[list[Floats]]:
+    def _informed_batches(self) -> Iterator[Batch]:
         """Each draw also counts one whole case, drawn given the evidence. That is exact."""
         from oddsmith.inference.sampling import simulate
 
-        chunks = list(simulate(self.situation, self.count, seed, self.memory_limit))
-        families = [(*self.situation.model.parents[name], name) for name in self.cpds]
-        names = {name for family in families for name in family}
-        cases = {name: np.concatenate([c.columns[name] for c in chunks]) for name in names}
-        random = np.random.default_rng([seed, 1])
-        for start, tables in zip(range(0, self.count, self.size), self._tables(seed)):
-            yield [
-                with_case(cpd, logs, [cases[n][start : start + self.size] for n in family], random)
-                for cpd, logs, family in zip(self.cpds.values(), tables, families)
+        hidden, counts = self.draws.hidden, self.draws.counts
+        families = [(*self.worlds[0].situation.model.parents[name], name) for name in counts]
+        names = [*dict.fromkeys(name for family in families for name in family)]
+        names += [hidden] if hidden else []
+        each = -(-self.count // len(self.worlds))
+        chunks = [
+            chunk.columns
+            for number, world in enumerate(self.worlds)
+            for chunk in simulate(world.situation, each, self.seed + number, self.limit, names)
+        ]
+        cases = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in names}
+        random = np.random.default_rng([self.seed, 1])
+        for span, tables in self._batches():
+            informed = [
+                with_case(cpd, logs, [cases[name][span] for name in family], random)
+                for cpd, logs, family in zip(counts.values(), tables, families)
             ]
+            yield cases[hidden][span] if hidden else span, informed
 
-    def _fill(
-        self, batches: Iterable[list[Floats]], drawn: Floats, totals: Floats
-    ) -> Iterator[int]:
-        """Write in each batch's posteriors and log evidence, and yield how many draws are done."""
-        network, probes = self.factors.network, self.factors.probes
-        solvers, start = self.solvers, 0
-        for tables in batches:
-            size = tables[0].shape[-1]
-            if size not in solvers:
-                with memory_remedy():
-                    solvers[size] = Contraction(
-                        self.conditioned.network, self.memory_limit, cases=size
-                    )
-            logs = [np.broadcast_to(each[..., None], (*each.shape, size)) for each in self.logs]
-            for factor, table in enumerate(tables, start=probes.stop):
-                logs.append(table.reshape(*network.shape(factor), size))
-            run = solvers[size].run({}, self.conditioned.logs(logs))
-            totals[start : start + size] = run.log_evidence
-            drawn[:, start : start + size] = np.concatenate(run.posteriors(probes))
-            del run, logs, tables  # or two batches would be held at once
-            yield (start := start + size)
-
-
-def _share(logs: Floats) -> float:
-    """The effective draws for each draw, from their log weights."""
-    return effective(weights_of(logs)) / len(logs)
-
-
-def counted_tables(model: Model, names: Sequence[str]) -> dict[str, DirichletTable]:
-    """The CPDs of those of `names` that come from counts. Counts that EM filled in are refused."""
-    cpds = {name: model.counted[name] for name in names if name in model.counted}
-    if guessed := [name for name, cpd in cpds.items() if cpd.expected]:
-        raise ArgumentError(
-            f"the counts of {listed(guessed)} include guesses for blanks, so they would make "
-            "the answer look surer than the data allow",
-            model.nodes[guessed[0]].place,
-            "fit the model to complete rows only",
-        )
-    return cpds
+    def _fill(self, batches: Iterable[Batch]) -> Iterator[int]:
+        """Write in each batch's figures and log evidence, and yield how many draws are done."""
+        done = 0
+        for points, tables in batches:
+            span = slice(done, done := done + len(points))
+            for number, world in enumerate(self.worlds):
+                self.logs[number, span], found = world.run(points, tables)
+                self.drawn[:, span] = self.drawn[:, span] - found if number else found
+            del tables  # or two batches would be held at once
+            yield done
 
 
 def with_case(

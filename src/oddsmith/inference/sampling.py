@@ -7,7 +7,7 @@ sampling through an elimination above the findings, and ancestral sampling below
 P(x | e) is about sum(w [X = x]) / sum(w), with standard errors by the delta method.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from math import prod
@@ -54,9 +54,13 @@ def chunk_size(variables: int) -> int:
 
 
 def simulate(
-    situation: ConditionedModel, count: int, seed: int, memory_limit: int = limits.MEMORY
+    situation: ConditionedModel,
+    count: int,
+    seed: int,
+    memory_limit: int = limits.MEMORY,
+    states_of: Sequence[str] = (),
 ) -> Iterator[Cases]:
-    """`count` cases in chunks, with a column for every chance node.
+    """`count` cases in chunks, with every chance node's value or only the `states_of` some nodes.
 
     What lies above a finding is drawn backward through one exact pass, and the rest from its table.
     """
@@ -67,7 +71,8 @@ def simulate(
         run = Contraction(above.network, memory_limit).run(states, logs)
     if run.log_evidence[0] == -np.inf:
         raise impossible(situation, memory_limit)
-    full = Factors(model, pattern, [name for name in model.chance if model.nodes[name].states])
+    names = states_of or model.chance
+    full = Factors(model, pattern, [name for name in names if model.nodes[name].states])
     steps, sizes = ancestral_steps(full.network, full.barren(above)), full.network.sizes
     seen = situation.measured
 
@@ -76,7 +81,7 @@ def simulate(
 
     def column(name: str, draws: Draws, size: int) -> NDArray[Any]:
         node = model.nodes[name]
-        if name in model.binned:
+        if name in model.binned and not states_of:
             bins = np.broadcast_to(flat_index(full.variables(node.parents), sizes, draws), size)
             grid = model.binned[name].grid
             values: NDArray[Any] = grid.value_at(bins, rng.random(size))
@@ -98,7 +103,7 @@ def simulate(
         draws |= {variable: np.full(size, state) for variable, state in states.items()}
         for step in steps:
             draws[step.variable] = step.draw(sizes, draws, rng.random(size))
-        return [column(name, draws, size) for name in model.chance]
+        return [column(name, draws, size) for name in names]
 
     plan = run.contraction.plan
     widest = max((prod(plan.sizes[v] for v in step.summed) for step in plan.steps), default=1)
@@ -106,7 +111,7 @@ def simulate(
     for first in range(0, count, _BLOCKS * most):
         size = min(_BLOCKS * most, count - first)
         blocks = [block(min(most, size - done)) for done in range(0, size, most)]
-        yield Cases(size, dict(zip(model.chance, map(np.concatenate, zip(*blocks)))))
+        yield Cases(size, dict(zip(names, map(np.concatenate, zip(*blocks)))))
 
 
 def estimate(

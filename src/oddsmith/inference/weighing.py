@@ -1,12 +1,13 @@
 """Draws that are weighted by how well each explains the findings (Owen 2013, chapter 9)."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.errors import NoReliableAnswer
+
+Ends = tuple[float, float]
 
 FEWEST_DRAWS = 100  # that may be asked for, and that an answer must be worth
 
@@ -49,9 +50,17 @@ def weighted_quantiles(values: Floats, weights: Floats, shares: Any, smooth: boo
     return np.asarray(np.interp(shares, (below - weights[order] / 2) / below[-1], values[order]))
 
 
-def central(drawn: Floats, weights: Floats, level: float) -> Iterator[tuple[float, float]]:
-    """The central interval of each line of probabilities."""
-    shares = (1 - level) / 2, (1 + level) / 2
-    for line in drawn:
-        low, high = weighted_quantiles(line, weights, shares, smooth=True).clip(0, 1).tolist()
-        yield low, high
+def central(drawn: Floats, weights: Floats, worth: float, level: float) -> list[tuple[Ends, Ends]]:
+    """Each line's central interval, and the standard errors of its ends (Woodruff 1952).
+
+    Raises NoReliableAnswer if they lie beyond draws that are `worth` so many.
+    """
+    if (tail := (1 - level) / 2) * worth < 0.5:
+        message = f"{worth:,.0f} effective draws are too few for the ends of so wide an interval"
+        raise NoReliableAnswer(message, help="raise --samples, or lower --level")
+    shares = np.add.outer(
+        np.array([0, -1, 1]) * (tail * (1 - tail) / worth) ** 0.5, [tail, 1 - tail]
+    )
+    found = np.array([weighted_quantiles(line, weights, shares, smooth=True) for line in drawn])
+    ends, errors = found[:, 0], abs(found - found[:, :1]).max(axis=1)
+    return list(zip(map(tuple, ends.tolist()), map(tuple, errors.tolist())))

@@ -203,6 +203,19 @@ class Model(Pictured):
         return {n: cast(DirichletTable, c) for n, c in cpds.items() if c.concentrations is not None}
 
     @cached_property
+    def sampled(self) -> Collection[str]:
+        """The measurements whose rows give the size of a sample, and rest on nothing else."""
+        found = self.measurements.items()
+        return dict.fromkeys(name for name, cpd in found if cpd.estimable and cpd.sampled_rows)
+
+    @cached_property
+    def guessed(self) -> Collection[str]:
+        """The nodes whose numbers EM estimated."""
+        return dict.fromkeys(
+            n for n, node in self._unusual.items() if node.cpd and node.cpd.expected
+        )
+
+    @cached_property
     def bare(self) -> tuple[str, ...]:
         """The chance nodes that have no numbers yet."""
         nodes = self._unusual.values()

@@ -194,6 +194,6 @@ def _with_inhibitors(gate: _Gate, pair: tuple[Node, Node], fresh: _Namer) -> Ite
     count = len(proposals[0])
     causes = tuple(Cause(parent, (level,)) for parent in range(count) for level in levels[1:])
     rows = Rows.of(np.eye(size)[[levels[0], *(cause.states[0] for cause in causes)]])
-    strongest = NoisyMax(rows, causes, levels, (size,) * count)
+    strongest = NoisyMax(rows, causes, levels, (size,) * count, expected=gate.shape.expected)
     for copy, found in zip(pair, proposals):
         yield replace(copy, parents=tuple(found), cpd=strongest, tie=None)

@@ -85,6 +85,10 @@ def level(share: float) -> str:
     return f"{100 * share:.10g}%"
 
 
+def interval_basis(draws: int, error: float) -> str:
+    return f"Intervals are from {draws:,} draws, with standard errors of at most {percent(error)}."
+
+
 def tiny(log: float) -> str:
     """A number from its natural log, such as `1.15e-342`, even if no float can hold it."""
     exponent, mantissa = divmod(log / math.log(10), 1)

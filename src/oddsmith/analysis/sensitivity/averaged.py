@@ -121,7 +121,7 @@ def averaged_sensitivity(
         if values and weights.issuperset(values):  # so the points and the tables stay as they are
             return judge.evaluate(replace(lowered, model=lowered.model.with_params(values)))
         moved = with_model(plain, changed if event else with_scales(changed))
-        again = with_hidden_nodes(moved, question, draws.count, draws.seed, False, hidden.finished)
+        again = with_hidden_nodes(moved, question, draws.count, draws.seed, hidden.finished)
         rule = again.unknowns.rule.method if again.unknowns else "exact"
         return settled(again)[1] if rule == "quadrature" else judge.evaluate(again)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, Literal
 
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 
 RANKED_KEYS = ("weights", "sd")
 GATE_KEYS = ("leak", "causes", "order")
+_COMPANIONS = {"prior": ("counts",), "expected": ("counts", "noisy_or", "noisy_max", "normal")}
 
 
 def complete(declaration: Declaration, scope: Scope) -> tuple[Node, list[Node]]:
@@ -76,9 +78,10 @@ class _CPDReader:
     def cpd(self, key: str | None) -> CPD | None:
         node, fields = self.node, self.fields
         self.read_given()
-        for extra in ("prior", "expected"):
-            if extra in fields and key != "counts":
-                message = f"`{extra}` goes with `counts`, which `{node.name}` does not have"
+        for extra, keys in _COMPANIONS.items():
+            if extra in fields and key not in keys:
+                wanted = listed(keys, "or")
+                message = f"`{extra}` goes with {wanted}, which `{node.name}` does not have"
                 raise fields.lacks(message, fields.places[extra], "probabilities go under `p`")
         if key is None:
             if node.kind == "utility":
@@ -99,7 +102,9 @@ class _CPDReader:
         if node.kind == "utility":
             return self.rows(item, Payoffs, lambda row: (row.number(),))
         if key == "normal":
-            return self.rows(item, Normal, lambda row: cells.normal(node, row))
+            return self.rows(
+                item, partial(Normal, expected=self.expected), lambda row: cells.normal(node, row)
+            )
         if key == "counts":
             return self.counts(item)
         if key == "p" and self.parents:
@@ -109,6 +114,11 @@ class _CPDReader:
             remedy = "name its parents with `given: [...]`, or write `p` if it has none"
             raise fields.lacks("a `table` needs `given`", fields.places[key], remedy)
         return self.rows(item, Table, self.distribution)
+
+    @property
+    def expected(self) -> bool:
+        mark = self.fields.get("expected")
+        return mark is not None and mark.is_yes("expected")
 
     def tie(self, key: str) -> int:
         """A number for what was written under `key`, which is the same wherever an alias has it."""
@@ -156,6 +166,9 @@ class _CPDReader:
         if isinstance(cpd, DirichletTable):
             message = f"the counts of `{self.node.name}` cannot depend on a node"
             raise ModelError(message, self.node.place, "write the counts, or the probabilities")
+        if cpd.expected:
+            message = f"the numbers of `{self.node.name}` depend on a node, so `fit` gave none"
+            raise ModelError(message, self.fields.places["expected"], "remove `expected`")
         keyed = len(self.parents)
         rows = [replace(r, cells=tuple(map(self.with_parents, r.cells))) for r in cpd.rows.written]
         return Varying(origin=cpd.with_rows(replace(cpd.rows, written=tuple(rows))), keyed=keyed)
@@ -301,9 +314,8 @@ class _CPDReader:
             written = [row for _, row in self.pairs(item)] if self.parents else [item]
         self.claim([row for row in written if not isinstance(row.value, str)])
         certain = tuple(number for number, row in enumerate(written) if isinstance(row.value, str))
-        prior, expected = self.fields.get("prior"), self.fields.get("expected")
+        prior, marked = self.fields.get("prior"), self.expected
         priors = listed_rows([Row(None, cells.prior(self.node, prior), (prior or item).place)])
-        marked = expected is not None and expected.is_yes("expected")
 
         def cpd_of(rows: Rows) -> DirichletTable:
             whole = len(rows.written) == len(written)  # or else it is only being checked
@@ -418,7 +430,7 @@ class _CPDReader:
         axes = Names(self.parents).exact
         sizes = tuple(len(parent.states) for parent in self.parents.values())
         found = tuple(Cause(axes[name], states) for name, states in causes)
-        return NoisyMax(listed_rows(rows), found, levels, sizes)
+        return NoisyMax(listed_rows(rows), found, levels, sizes, expected=self.expected)
 
     def levels(self, kind: str, fields: Fields) -> tuple[int, ...]:
         node = self.node

@@ -17,6 +17,7 @@ from oddsmith.formats.yaml.keys import (
     write_key,
     write_states,
 )
+from oddsmith.model.cpds import CPD
 from oddsmith.model.cpds.deterministic import Deterministic
 from oddsmith.model.cpds.noisy_max import NoisyMax
 from oddsmith.model.cpds.normal import Normal
@@ -142,9 +143,12 @@ def _inferred_parents(node: Node, model: Model) -> tuple[str, ...]:
 
 
 def cpd_data(node: Node, parents: Sequence[Node]) -> Data:
-    cpd = node.cpd
-    if cpd is None:
+    if (cpd := node.cpd) is None:
         return {}
+    return _numbers(node, cpd, parents) | ({"expected": "yes"} if cpd.expected else {})
+
+
+def _numbers(node: Node, cpd: CPD, parents: Sequence[Node]) -> Data:
     if isinstance(cpd, Unbinned) and cpd.follows:
         return {"follows": cpd.follows.text}
     if isinstance(cpd, Deterministic):
@@ -219,7 +223,7 @@ def _counts(node: Node, cpd: DirichletTable, parents: Sequence[Node]) -> Data:
     prior = [cell or 0 for cell in _lines(cpd.prior)[0]]
     data = {"counts": _keyed(cpd.rows, counts, parents)}
     data["prior"] = prior[0] if len(set(prior)) == 1 else _by_state(states, prior)
-    return data | ({"expected": "yes"} if cpd.expected else {})
+    return data
 
 
 def _gate(node: Node, gate: NoisyMax, parents: Sequence[Node]) -> Data:

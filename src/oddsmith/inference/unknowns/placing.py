@@ -37,24 +37,23 @@ def with_hidden_nodes(
     question: Question,
     samples: Count | None = None,
     seed: int = 0,
-    every: bool = False,
     finished: Finish = lambda situation: situation,
 ) -> ConditionedModel:
-    """From a situation that was only read.
-
-    With `every`, there is one node of draws, along which all uncertain parameters and counts vary.
-    """
-    uses = kept(situation.model, Uses, cells=0)
-    survey = Survey(situation, question, uses, every)
+    """From a situation that was only read."""
+    survey = survey_of(situation, question)
     if question.findings is None and survey.varying:
         message = f"this question cannot average over the unknown {listed(survey.owners)}"
         raise ArgumentError(message, help=WAYS_OUT)
     draws = draws_of(samples if survey.varying else None, seed)
-    rule = draws if every and survey.varying else first_rule(survey, draws)
+    rule = first_rule(survey, draws)
     at = partial(lowered, survey, draws=draws, finished=finished)
     if situation.model.amounts and not question.binned:  # with no tables, there is no posterior
         return at(rule)
     return in_room(lambda rule: at(placed(survey, rule, draws, at)), survey, rule, draws)
+
+
+def survey_of(situation: ConditionedModel, question: Question) -> Survey:
+    return Survey(situation, question, kept(situation.model, Uses, cells=0))
 
 
 def in_room(attempt: Callable[[Rule], Made], survey: Survey, rule: Rule, draws: Draws) -> Made:

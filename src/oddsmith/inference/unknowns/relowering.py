@@ -4,7 +4,7 @@ A mean needs few points, and none for an unknown in which it is linear. The best
 value turns corners, and needs many.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -14,27 +14,61 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.inference.unknowns.placing import draws_of, placed
-from oddsmith.model.evidence import ConditionedModel
+from oddsmith.inference.unknowns.placing import (
+    draws_of,
+    in_room,
+    placed,
+    survey_of,
+    with_hidden_nodes,
+)
+from oddsmith.model.evidence import ConditionedModel, Question
 from oddsmith.model.quantities import Count
 from oddsmith.model.unknowns.lowering import lowered
 from oddsmith.model.unknowns.points import panels
 from oddsmith.model.unknowns.rules import Draws, Quadrature, first_rule
 from oddsmith.model.unknowns.survey import Survey
+from oddsmith.model.unknowns.uses import SampleUse, Use
 
+_KEPT = Question(findings="kept")
 _FINER = (4, 2, 1)  # times as many panels: the first that fits
 
 
-def all_drawn(situation: ConditionedModel, samples: Count | None = None) -> ConditionedModel:
-    """The situation with one hidden node of draws, along which every unknown varies."""
-    hidden: Any = situation.unknowns
+def all_drawn(
+    situation: ConditionedModel,
+    samples: Count | None = None,
+    seed: int = 0,
+    measured: Collection[str] = (),
+) -> ConditionedModel:
+    """The situation with one hidden node of draws, along which every unknown varies.
+
+    So do the means and sds of the `measured` nodes. It may then gain findings, but not lose any.
+    """
+    hidden: Any = situation.unknowns or with_hidden_nodes(situation, _KEPT, seed=seed).unknowns
     survey = hidden.survey
-    if not survey.unknowns:
+    if survey.question.findings != "kept":  # what they teach need not come from the draws' weights
+        survey = survey_of(survey.situation, survey.question._replace(findings="kept"))
+    survey = _with_samples(survey, measured)
+    is_drawn = isinstance(hidden.rule, Draws) and survey.unknowns.keys() == set(survey.varying)
+    if not survey.unknowns or (is_drawn and survey is hidden.survey):
         return situation
-    if isinstance(hidden.rule, Draws) and survey.unknowns.keys() == set(survey.varying):
-        return situation
+    survey = _varying(survey, *survey.unknowns)
     draws = hidden.draws if samples is None else draws_of(samples, hidden.draws.seed)
-    return lowered(_varying(survey, *survey.unknowns), draws, draws, hidden.finished)
+    at = partial(lowered, survey, draws=draws, finished=hidden.finished)
+    return in_room(at, survey, draws, draws)
+
+
+def _with_samples(survey: Survey, measured: Collection[str]) -> Survey:
+    if not measured:
+        return survey
+    model, wider = survey.model, copy(survey)
+    used = {name for names in survey.uses.values() for name in names}
+    sharers: dict[Hashable, list[str]] = {}
+    for name in (name for name in model.sampled if name in measured and name not in used):
+        sharers.setdefault(model.tied.get(name, name), []).append(name)
+    uses: dict[Use, list[str]] = {SampleUse(model, names[0]): names for names in sharers.values()}
+    wider.uses = survey.uses | uses
+    wider.unknowns = survey.unknowns | {k: u for use in uses for k, u in use.unknowns.items()}
+    return wider
 
 
 def finely_along(situation: ConditionedModel, name: str) -> tuple[ConditionedModel, str] | None:

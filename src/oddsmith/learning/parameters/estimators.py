@@ -9,7 +9,7 @@ A *working* CPD has the rows of the model's own, with plain numbers in them.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -270,7 +270,8 @@ class Gaussian:
         further = np.ceil(np.log10(max(np.max(np.abs(values[:, 0]) / values[:, 1]), 1)))
         values[:, 0] = _rounded(values[:, 0], min(digits + int(further), 17))
         values[:, 1:] = _rounded(values[:, 1:], digits)
-        return Normal(_rewritten(self.given, values))
+        guessed = (self.given.expected and not self.how.reset) or not exact
+        return Normal(_rewritten(self.given, values), guessed)
 
     def _freedom(self, size: Floats) -> Floats:
         return np.maximum(size - (self.how.method != "mle"), 0)
@@ -328,4 +329,5 @@ def _with_probabilities(cpd: CPD, values: Floats) -> CPD:
         rest = usual if usual is not None and line[usual] > 1e-5 else line.argmax()
         cells = (REST if state == rest else _number(p) for state, p in enumerate(line.tolist()))
         rows.append(Row(None, tuple(cells)))
-    return cpd.with_rows(listed_rows(rows))
+    gate: Any = cpd.with_rows(listed_rows(rows))
+    return cast(CPD, replace(gate, expected=True))

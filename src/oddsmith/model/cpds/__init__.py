@@ -39,6 +39,7 @@ class CPD:
     """
 
     rows: Rows
+    expected: bool = False  # EM estimated its numbers, so they do not say how sure they are
 
     has_states: ClassVar[bool] = True  # or else its node is a number
     estimable: ClassVar[bool] = True  # data can give it other numbers

@@ -41,6 +41,7 @@ class NoisyMax(CPD):
     levels: tuple[int, ...]  # the node's states, weakest first
     sizes: tuple[int, ...]  # the number of states of each parent
     rescaled: tuple[int, ...] = field(default=(), compare=False)
+    expected: bool = False
 
     @property
     def tabular(self) -> bool:

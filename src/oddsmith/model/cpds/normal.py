@@ -21,8 +21,14 @@ class Normal(CPD):
     """
 
     rows: Rows
+    expected: bool = False
 
     has_states = False
+
+    @property
+    def sampled_rows(self) -> list[int]:
+        """Those whose mean and sd are a sample's, and so uncertain."""
+        return [] if self.expected else np.flatnonzero(self.rows.values[:, 2] >= 0).tolist()
 
     def keyword(self, node: Variable) -> str:
         return "normal"

@@ -63,7 +63,7 @@ class DirichletTable(CPD):
 
     rows: Rows
     prior: Rows  # a single row
-    expected: bool = False  # the counts came from EM, and so overstate what is known
+    expected: bool = False
     certain: tuple[int, ...] = ()  # rows that name one state, to which the prior is not added
 
     @property

@@ -63,32 +63,22 @@ class Uses:
 
 
 class Survey:
-    """With `every`, all that is uncertain varies.
+    """An unknown in which the answer is linear stays at its mean, which is then exact."""
 
-    Otherwise an unknown in which the answer is linear stays at its mean, which is then exact.
-    """
-
-    def __init__(
-        self,
-        situation: ConditionedModel,
-        question: Question,
-        uses: Uses,
-        every: bool = False,
-    ) -> None:
+    def __init__(self, situation: ConditionedModel, question: Question, uses: Uses) -> None:
         self.situation, self.question, self.parameters = situation, question, uses.parameters
         self.model, self.wanted = situation.model, question.parameters
         # What another policy or world does not know, or a question takes away, cannot be absorbed.
         self.keeps_findings = question.findings == "kept" and not (
             situation.had or (self.model.decisions and situation.onlooker)
         )
-        every = every or question.rounds
         self._refuse_uncertain_likelihoods()
         self.uses: dict[Use, list[str]] = {}
         self.degrees: Any = Counter()
         behind = [far for near in self.wanted for far in self.parameters.behind[near]]
         self.unknowns = {name: self.parameters.unknowns[name] for name in behind}
         self.degrees.update(dict.fromkeys(behind, inf))
-        counted = _sure_counts(self.model) if every else self.model.shared_counts
+        counted = _sure_counts(self.model) if question.rounds else self.model.shared_counts
         needed = filter(self.needed.__contains__, self.model.order)
         users = [name for name in needed if name in uses.users or name in counted]
         self._absorb((name, uses[name]) for name in users)
@@ -96,7 +86,7 @@ class Survey:
             self.degrees.update(self.degrees)
         if question.rounds:
             self.degrees = dict.fromkeys(self.unknowns, inf)
-        self.varying = [name for name, degree in self.degrees.items() if every or degree > 1]
+        self.varying = [name for name, degree in self.degrees.items() if degree > 1]
 
     @cached_property
     def owners(self) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +13,14 @@ from oddsmith.model.binding import Binder, item_parameters
 from oddsmith.model.blocks import Address
 from oddsmith.model.cpds import CPD
 from oddsmith.model.cpds.noisy_max import NoisyMax
+from oddsmith.model.cpds.normal import Normal
 from oddsmith.model.cpds.tables import Table, table_of
 from oddsmith.model.cpds.varying import NEGLIGIBLE, with_arrays
+from oddsmith.model.distributions import Distribution
 from oddsmith.model.model import Model
 from oddsmith.model.names import names_of
 from oddsmith.model.nodes import cpd_of
-from oddsmith.model.rows import check_table_size
+from oddsmith.model.rows import Rows, check_table_size
 from oddsmith.model.unknowns.degrees import (
     Degrees,
     degrees_of,
@@ -97,6 +100,36 @@ class CountsUse(Use):
         return table_of(self.cpd.rows.spread(np.ascontiguousarray(np.moveaxis(rows, 1, -1))))
 
 
+class SampleUse(Use):
+    """The true mean and sd behind a measurement's samples, under the prior 1/sd.
+
+    The precision is then a Gamma, and the mean normal given that (Gelman and others 2013, 3.2).
+    """
+
+    def __init__(self, model: Model, name: str) -> None:
+        super().__init__(model, name)
+        first, owner = model.tied.get(name, [name])[0], model.table_name(name)
+        self.rows = model.measurements[name].sampled_rows
+        self.sizes = np.maximum(self.cpd.rows.values[self.rows, 2], 1)
+        laws = {}
+        for row, freedom in zip(self.rows, np.maximum(self.sizes - 1, 1)):
+            laws[f"{first}[{row}, mean]"] = Distribution("normal", {"mean": 0, "sd": 1})
+            precision = {"shape": freedom / 2, "scale": 2 / freedom}
+            laws[f"{first}[{row}, sd]"] = Distribution("gamma", precision)
+        self.unknowns = {key: Unknown(key, owner, law) for key, law in laws.items()}
+        self.arrays = list(self.unknowns)
+
+    def varied(
+        self, hidden: Sequence[Variable], values: Mapping[str, Floats], chances: Floats
+    ) -> CPD:
+        check_table_size(self.node.name, (*self.cpd.rows.shape, chances.size, 3), self.node.place)
+        drawn = np.array([values[key] for key in self.arrays])
+        rows = self.cpd.rows.values[:, None].repeat(chances.size, axis=1)
+        rows[self.rows, :, 1] /= np.sqrt(drawn[1::2])
+        rows[self.rows, :, 0] += drawn[::2] * rows[self.rows, :, 1] / np.sqrt(self.sizes)[:, None]
+        return Normal(Rows.of(self.cpd.rows.spread(rows)))
+
+
 class ParameterUse(Use):
     def __init__(self, model: Model, name: str, parameters: Parameters, binder: Binder) -> None:
         super().__init__(model, name)
@@ -135,25 +168,33 @@ class ParameterUse(Use):
 
     @cached_property
     def _kinds(self) -> Ints | None:
-        """For each entry: 0 if it goes as the one unknown, 1 as its complement, 2 if constant."""
-        unknown, *others = self.unknowns.values()
-        beta = unknown.beta
-        if others or not beta or beta[2:] != (0, 1) or self._degrees[unknown.name] != 1:
+        """For each entry: 2i if it goes as unknown i, 2i + 1 as its complement, last if constant.
+
+        Polynomials that agree at a point in general position are the same (Schwartz 1980).
+        """
+        betas: Any = [unknown.beta for unknown in self.unknowns.values()]
+        plain = all(beta and beta[2:] == (0, 1) for beta in betas)
+        if not (plain and self.cpd.tabular and {self._degrees[n] for n in self.unknowns} == {1}):
             return None
-        if not self.cpd.tabular:
-            return None
-        at = beta.a / (beta.a + beta.b) * np.array([1, 0.999])
-        values = self.parameters.values(self.unknowns, {}, {unknown.name: at})
+        a, b = np.array([beta[:2] for beta in betas], dtype=float).T
+        steps = np.random.default_rng(0).uniform(0.5, 1, len(a))  # in sds, which keeps rows sound
+        means = a / (a + b)
+        moved = means / (1 + steps * np.sqrt(b / a / (a + b + 1)))
+        at = dict(zip(self.unknowns, np.stack([means, moved], axis=1)))
+        values = self.parameters.values(self.unknowns, {}, at)
         cpd = self.varied([Variable(" ", ("0", "1"))], values, np.array([1.0, 0.0]))
         first, second = np.moveaxis(cpd.table(self.node), -2, 0)
-        ratios = at[1] / at[0], (1 - at[1]) / (1 - at[0]), 1.0
-        fits = [np.isclose(first * ratio, second, rtol=1e-14, atol=0) for ratio in ratios]
-        return np.select(fits, range(3), -1)
+        ratios = *np.stack([moved / means, (1 - moved) / (1 - means)], axis=1).ravel(), 1.0
+        kinds = np.full(first.shape, -1)
+        for kind, ratio in enumerate(ratios):
+            kinds[np.isclose(first * ratio, second, rtol=1e-14, atol=0)] = kind
+        return kinds
 
     def tallies(self, entry: tuple[int, ...]) -> Tallies | None:
         if self._kinds is None or (kind := self._kinds[entry]) < 0:
             return None
-        return dict.fromkeys(self.unknowns, (int(kind == 0), int(kind == 1)))
+        number, failed = divmod(int(kind), 2)
+        return dict.fromkeys([*self.unknowns][number : number + 1], (1 - failed, failed))
 
     def varied(
         self, hidden: Sequence[Variable], values: Mapping[str, Floats], chances: Floats

@@ -13,7 +13,7 @@ from oddsmith.api.snapshots import Snapshot, advised_snapshot
 from oddsmith.decision.advice import Advice
 from oddsmith.decision.frontier import trade_of
 from oddsmith.decision.utility import Attitude
-from oddsmith.errors import NoReliableAnswer, TooLarge
+from oddsmith.errors import ArgumentError, NoReliableAnswer, TooLarge
 from oddsmith.model.model import Model
 from oddsmith.model.names import Names
 from oddsmith.views.document import Heading, Paragraph
@@ -44,7 +44,9 @@ def decision_sections(question: ReportRequest, attitude: Mapping[str, Any]) -> d
     model, arguments = question.model, {**question.arguments, **attitude}
     unsure = bool(question.situation.model.uncertain)
     advice = decide(model, **arguments)
-    with suppress(NoReliableAnswer, TooLarge):  # the advice stands without its doubts
+    with suppress(
+        ArgumentError, NoReliableAnswer, TooLarge
+    ):  # the advice stands without its doubts
         advice = decide(model, interval=True, **arguments) if unsure and advice.decision else advice
     verdict, *blocks = without_evidence(advice)
     payoffs = blocks.index(_PAYOFFS) if _PAYOFFS in blocks else len(blocks)

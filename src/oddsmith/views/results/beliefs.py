@@ -15,6 +15,7 @@ from oddsmith.views.wording import (
     circumstances,
     in_other_words,
     in_words,
+    interval_basis,
     level,
     percent,
     percents,
@@ -233,7 +234,7 @@ def _remarks(beliefs: Beliefs) -> Iterator[str]:
     if beliefs.sampling:
         drawn, effective = beliefs.sampling.samples, beliefs.sampling.effective_samples
         yield f"Estimated from {drawn:,} samples, worth {effective:,.0f} independent ones."
-    if beliefs.intervals and beliefs.intervals.draws:
-        yield f"Intervals are from {beliefs.intervals.draws:,} draws of the uncertain tables."
+    if (intervals := beliefs.intervals) and intervals.draws:
+        yield interval_basis(intervals.draws, intervals.largest_error)
     if beliefs.method == "pgmpy":
         yield "Answered by pgmpy."

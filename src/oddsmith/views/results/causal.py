@@ -14,6 +14,7 @@ from oddsmith.views.wording import (
     by_group,
     circumstances,
     in_words,
+    interval_basis,
     percent,
     percents,
     telling_states,
@@ -174,6 +175,8 @@ def _assumptions(result: Effect) -> Iterator[str]:
     yield f"This assumes that the {which} are causal, and that the model lacks no common cause."
     if result.latent:
         yield f"The arcs identify the effect, though no case showed {listed(result.latent)}."
+    if result.interval_draws:
+        yield interval_basis(result.interval_draws, result.interval_error)
     if result.no_interval:
         yield f"There is no interval: {result.no_interval}."
 
