@@ -37,13 +37,15 @@ LOGNORMALS = {  # median and sigma
 }
 
 
-def description(years: int = 75) -> dict[str, Any]:
+def description(years: int = 75, ageing: float = 1.0) -> dict[str, Any]:
+    """Each year, the chance of dying when well is multiplied by `ageing`."""
+    dying = "die_well" if ageing == 1 else f"die_well * {ageing} ** (year - 2)"
     params: dict[str, Any] = {name: f"beta({a}, {b})" for name, (a, b) in BETAS.items()}
     params |= {name: f"gamma(shape={k}, scale={s})" for name, (k, s) in GAMMAS.items()}
     params |= {name: f"lognormal(median={m}, sigma={s})" for name, (m, s) in LOGNORMALS.items()}
     table = {
-        "well, none | a": {"sick": "fall_ill", "dead": "die_well", "well": "rest"},
-        "well, b | both": {"sick": "fall_ill * rr_fall", "dead": "die_well", "well": "rest"},
+        "well, none | a": {"sick": "fall_ill", "dead": dying, "well": "rest"},
+        "well, b | both": {"sick": "fall_ill * rr_fall", "dead": dying, "well": "rest"},
         "sick, none | a": {"well": "recover", "severe": "worsen", "dead": "die_sick"},
         "sick, b | both": {
             "well": "recover * rr_recover",
@@ -91,7 +93,9 @@ def drawn(count: int, seed: int = 0) -> dict[str, Floats]:
     return draws | {n: random.lognormal(np.log(m), s, count) for n, (m, s) in LOGNORMALS.items()}
 
 
-def simulated(p: Mapping[str, Floats], years: int = 75) -> tuple[Floats, Floats]:
+def simulated(
+    p: Mapping[str, Floats], years: int = 75, ageing: float = 1.0
+) -> tuple[Floats, Floats]:
     """The costs and the QALYs, each of shape (options, draws), as an analyst would script them."""
     count = len(p["fall_ill"])
     costs, qalys = np.zeros((2, len(OPTIONS), count))
@@ -111,5 +115,8 @@ def simulated(p: Mapping[str, Floats], years: int = 75) -> tuple[Floats, Floats]
         for year in range(years):
             time += state / 1.03**year
             state = np.einsum("ni,nij->nj", state, moves)
+            if ageing != 1:
+                moves[:, 0, 3] *= ageing
+                moves[:, 0, 0] = 1 - moves[:, 0, 1] - moves[:, 0, 3]
         costs[number], qalys[number] = (np.einsum("ni,in->n", time, v) for v in (spent, lived))
     return costs, qalys

@@ -7,19 +7,19 @@ from benchmarks.cohorts import OPTIONS, WTP, description, drawn, simulated
 from benchmarks.tools.timing import Figures, typical, warmed
 
 
-def decide(draws: int) -> Figures:
+def decide(draws: int, ageing: float) -> Figures:
     def advice(model: oddsmith.Model) -> dict[str, float]:
         found = oddsmith.decide(model, interval=True, samples=draws)
         return {option.option: option.expected_utility for option in found.options}
 
-    means = advice(oddsmith.from_dict(description()))
+    means = advice(oddsmith.from_dict(description(ageing=ageing)))
     yield {"means": [means[option] for option in OPTIONS]}
-    yield {"seconds": typical(advice, lambda: oddsmith.from_dict(description()))}
+    yield {"seconds": typical(advice, lambda: oddsmith.from_dict(description(ageing=ageing)))}
 
 
-def script(draws: int) -> Figures:
+def script(draws: int, ageing: float) -> Figures:
     def analysis() -> dict[str, object]:
-        costs, qalys = simulated(drawn(draws))
+        costs, qalys = simulated(drawn(draws), ageing=ageing)
         benefits = WTP * qalys - costs
         return {
             "means": benefits.mean(axis=1).tolist(),

@@ -112,13 +112,15 @@ def test_a_later_decision_is_valued_too(attitude):
     assert found.candidates[0].value == pytest.approx(normal_loss(1), rel=0.03)
 
 
-def test_a_large_cohort_agrees_draw_for_draw_with_numpy(monkeypatch):
+@pytest.mark.parametrize("ageing", [1.0, 1.05])
+def test_a_large_cohort_agrees_draw_for_draw_with_numpy(ageing, monkeypatch):
     from oddsmith.model.unknowns.rules import Draws
 
     drawn, points = [], Draws.points
     monkeypatch.setattr(Draws, "points", lambda *a: drawn.append(points(*a)) or drawn[-1])
-    advice = oddsmith.decide(oddsmith.from_dict(cohorts.description()), interval=True, samples=2000)
-    costs, qalys = cohorts.simulated(drawn[0].values)
+    model = oddsmith.from_dict(cohorts.description(ageing=ageing))
+    advice = oddsmith.decide(model, interval=True, samples=2000)
+    costs, qalys = cohorts.simulated(drawn[0].values, ageing=ageing)
     benefits, errors = cohorts.WTP * qalys - costs, advice.unknowns.standard_errors["options"]
     for option in advice.options:
         at = cohorts.OPTIONS.index(option.option)
@@ -133,8 +135,23 @@ def test_a_large_cohort_agrees_draw_for_draw_with_numpy(monkeypatch):
     evpi = benefits.max(axis=0).mean() - benefits.mean(axis=1).max()
     assert advice.doubt.value_of_knowing == pytest.approx(evpi)
     assert advice.risk is None
-    apart = cohorts.simulated(cohorts.drawn(2000))[1].mean(axis=1)
+    apart = cohorts.simulated(cohorts.drawn(2000), ageing=ageing)[1].mean(axis=1)
     assert qalys.mean(axis=1) == pytest.approx(apart, rel=0.005)
+
+
+def test_rates_that_change_by_year_take_the_draws_that_fit(monkeypatch):
+    monkeypatch.setattr(oddsmith.limits, "MODEL_ENTRIES", 2_000_000)
+    model = oddsmith.from_dict(cohorts.description(10, 1.05))
+    advice = oddsmith.decide(model, interval=True)
+    assert advice.unknowns.draws == advice.doubt.draws == 2048
+    with pytest.raises(oddsmith.TooLarge, match="lower --samples"):
+        oddsmith.decide(model, samples=8192)
+
+
+def test_a_row_that_goes_wrong_in_a_late_year_names_it():
+    with pytest.raises(oddsmith.ModelError, match=r"sums to .* \(for year = 1\d\)") as caught:
+        oddsmith.decide(oddsmith.from_dict(cohorts.description(20, 1.5)))
+    assert "`rest`" not in str(caught.value)
 
 
 def test_an_uncertain_weight_is_refused_by_name(tmp_path):

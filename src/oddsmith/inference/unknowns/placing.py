@@ -57,11 +57,12 @@ def survey_of(situation: ConditionedModel, question: Question) -> Survey:
 
 
 def in_room(attempt: Callable[[Rule], Made], survey: Survey, rule: Rule, draws: Draws) -> Made:
-    """By the rule or, if that leaves amounts too few bins, by the most draws that do not."""
+    """By the rule or, if that has no room for its tables or bins, by the most draws that do."""
     try:
         return attempt(rule)
-    except (TooLarge, NoReliableAnswer):
-        for fewer in draws.in_place_of(rule) if survey.needed & {*survey.model.amounts} else ():
+    except (TooLarge, NoReliableAnswer) as error:
+        is_cramped = isinstance(error, TooLarge) or survey.needed & {*survey.model.amounts}
+        for fewer in draws.in_place_of(rule) if is_cramped else ():
             with suppress(TooLarge, NoReliableAnswer):
                 return attempt(fewer)
         raise

@@ -261,7 +261,8 @@ class Binding:
         slack = np.where(partial or False, EXACTLY_ONE, NEARLY_ONE)
         wrong = (np.abs(totals - 1) > slack) & ~improper.any(axis=1)
         for row in np.flatnonzero(wrong)[:MOST_FAULTS].tolist():
-            remedy = "correct a number" + ", or write `rest` for one state" * bool(rows.written)
+            may_rest = bool(rows.written) and REST not in rows.written[row].cells
+            remedy = "correct a number" + ", or write `rest` for one state" * may_rest
             self.refuse_row(rows, row, f"sums to {totals[row]:.10g}, not 1", remedy)
         self.faults.raise_if_any()
 

@@ -8,10 +8,12 @@ hidden.at(other_rule)                # the same question at other points
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
-from oddsmith.errors import ArgumentError
+from oddsmith import limits
+from oddsmith.errors import ArgumentError, TooLarge
 from oddsmith.model.cpds.tables import table_of
 from oddsmith.model.evidence import ConditionedModel, Finding
 from oddsmith.model.model import Model
@@ -68,6 +70,7 @@ def lowered(survey: Survey, rule: Rule, draws: Draws, finished: Finish) -> Condi
 
 def _with_hidden_nodes(survey: Survey, points: Points) -> Model:
     model = survey.model
+    _check_size(survey, points)
     hidden = [
         Node(name, numbered_states(len(weights)), cpd=table_of(weights), hidden=True)
         for name, weights in points.weights.items()
@@ -79,6 +82,21 @@ def _with_hidden_nodes(survey: Survey, points: Points) -> Model:
         return model
     nodes = {node.name: node for node in (*users, *hidden)}
     return model.with_nodes(nodes.values(), checked={**model.nodes, **nodes})
+
+
+def _check_size(survey: Survey, points: Points) -> None:
+    """Before any table is made: copies whose numbers differ each need one for every point."""
+    entries = 0
+    for use in survey.uses:
+        if shapes := [points.values[key].shape for key in use.arrays if key in points.values]:
+            each = use.cpd.checked_size(use.node, [len(parent.states) for parent in use.parents])
+            entries += each * prod(np.broadcast_shapes(*set(shapes)))
+    if entries > limits.MODEL_ENTRIES:
+        raise TooLarge(
+            f"at {points.chances.size:,} values of {listed(survey.owners)}, the tables have "
+            f"{entries:,} entries, and the limit is {limits.MODEL_ENTRIES:,}",
+            help=f"lower --samples, {WAYS_OUT}",
+        )
 
 
 def _users(

@@ -121,7 +121,7 @@ class Draws:
         return Points({_hidden_name(survey, survey.owners): chances}, values)
 
     def in_place_of(self, rule: "Rule") -> list["Draws"]:
-        """What to try in turn, where amounts have no room for their bins at each of its points."""
+        """What to try in turn, where there is no room for tables or bins at each of its points."""
         sizes = [self.each] if self.chosen else [self.each, self.each // 4, self.each // 16]
         below = rule.each if isinstance(rule, Draws) else inf if isinstance(rule, Quadrature) else 0
         return [replace(self, each=size) for size in sizes if size < below]

@@ -135,6 +135,7 @@ class ParameterUse(Use):
         super().__init__(model, name)
         self.parameters, mentioned = parameters, self.cpd.mentioned
         address = copy.address if (copy := model.nodes[name].copy) else Address(name)
+        self._of = f" (for {copy.whose})" if copy and address.path else ""
         self.numbers = binder.values_at(address, mentioned)
         meant = {each: each for each in parameters.behind} | item_parameters(address, mentioned)
         named = names_of(mentioned)
@@ -206,10 +207,11 @@ class ParameterUse(Use):
         arrays = {own: values[name] for own, name in self.local.items() if name in values}
         try:
             return cpd_at(arrays)
-        except ModelError:
-            if not self.cpd.formula:
-                raise
-            return cpd_at(_without_negligible(arrays, chances))  # a table does this for itself
+        except ModelError as error:
+            if self.cpd.formula:
+                return cpd_at(_without_negligible(arrays, chances))  # a table does this for itself
+            error.problems = tuple(replace(p, message=p.message + self._of) for p in error.problems)
+            raise
 
 
 def degrees_of_parameter(parameters: Parameters, name: str) -> Degrees:
