@@ -106,6 +106,16 @@ def test_standard_errors_are_those_of_other_seeds():
     assert said == approx(1.2 * spread, rel=0.3)
 
 
+def test_plugging_in_takes_counts_as_known_too():
+    model = oddsmith.load("coin_gamble")
+    bet = oddsmith.bet(100, 150, model=model, on="toss=heads", rounds=3, plug_in=True)
+    assert bet.run.risk.chance_of_loss == approx(stats.binom.cdf(1, 3, 10 / 12))
+    assert (bet.unknowns.method, bet.unknowns.over) == ("plug-in", ("toss",))
+    for ask in (oddsmith.query, oddsmith.decide):
+        with pytest.raises(ArgumentError, match="plug_in"):
+            ask(model, interval=True, plug_in=True)
+
+
 def test_ends_beyond_the_draws_are_refused():
     with pytest.raises(NoReliableAnswer, match="so wide an interval"):
         oddsmith.query(oddsmith.load("coin_gamble"), "toss", interval=0.9999, samples=1000)

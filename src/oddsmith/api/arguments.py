@@ -103,11 +103,15 @@ def lowered_for(
             situation = answerable(situation, question)
         return binned(situation, question, memory_limit) if question.binned else situation
 
-    plug_in = "plug_in" in given and flag(given["plug_in"], "plug_in")
-    if not ((unknowns := situation.model.unknowns) or question.rounds):
+    model = situation.model
+    if "plug_in" in given and flag(given["plug_in"], "plug_in"):
+        estimated = map(model.table_name, (*model.counted, *model.guessed, *model.sampled))
+        names = model.unknowns or tuple(dict.fromkeys(estimated))
+        return replace(
+            finished(situation), averaging=Averaging("plug-in", names) if names else None
+        )
+    if not (model.unknowns or question.rounds):
         return finished(situation)
-    if plug_in:
-        return replace(finished(situation), averaging=Averaging("plug-in", unknowns))
     from oddsmith.inference.unknowns.placing import with_hidden_nodes
 
     return with_hidden_nodes(situation, question, given.get("samples"), seed, finished=finished)

@@ -106,7 +106,7 @@ def _remarks(book: Book) -> Iterator[str]:
         cases = ", ".join(f"{name} {amount(weight)}" for name, weight in book.prior.items())
         yield f"The prior adds these cases to the record: {cases}."
     if book.rests_on:
-        yield f"The chances are means over the uncertain counts of {listed(book.rests_on)}."
+        yield f"The chances are means over the uncertain numbers of {listed(book.rests_on)}."
     for void in dict.fromkeys(runner.void for runner in book.outcomes if runner.void):
         names = [runner.outcome for runner in book.outcomes if runner.void == void]
         yield f"The stake on {listed(names)} comes back if `{void}`."
