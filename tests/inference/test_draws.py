@@ -153,6 +153,27 @@ def test_a_trial_teaches_about_an_effect():
     assert "Intervals are from 2,000 draws" in " ".join(str(found).split())
 
 
+def test_a_difference_has_no_interval_where_each_setting_learns_something_else():
+    first = {"given": ["treat"], "table": {"yes": "rate", "no": "1 - rate"}}
+    chance = {"treat": 0.5, "first": first, "second": "rate"}
+    model = oddsmith.from_dict({"params": {"rate": "beta(1, 1)"}, "chance": chance})
+    found = oddsmith.effect(model, "treat=yes", "second", "first=yes")
+    (contrast,) = found.contrasts
+    assert contrast.interval["second"]["yes"] == approx(stats.beta(2, 1).interval(0.95), abs=5e-3)
+    assert contrast.difference.interval is None
+    assert "follows from the cause" in found.no_interval
+
+
+def test_an_unknown_behind_a_finding_leaves_the_counts_alone():
+    life = {"follows": "exponential(mean=mu)", "bins": [1]}
+    claim = {"given": ["life"], "counts": {"<1": counts(8, 1), "else": counts(3, 7)}}
+    model = oddsmith.from_dict(
+        {"params": {"mu": "uniform(2, 4)"}, "chance": {"life": life, "claim": claim}}
+    )
+    found = oddsmith.query(model, "claim", "life=2", interval=True).intervals
+    assert found.bounds["claim"]["yes"] == approx(stats.beta(4, 8).interval(0.95), abs=2e-3)
+
+
 def test_the_effect_of_a_decision_has_an_interval():
     model = oddsmith.from_dict(
         {
@@ -189,15 +210,55 @@ def test_a_sample_s_mean_and_sd_are_uncertain():
     ((hot, cold),) = fever_draws(37.9)
     model = oddsmith.from_dict({"chance": FEVER})
     found = oddsmith.query(model, "fever", {"reading": 37.9}, interval=True).intervals
-    assert_within_errors(found, "fever", ends(hot / (hot + cold), hot + cold))
+    assert_within_errors(found, "fever", ends(hot / (hot + cold)))
 
 
 def test_copies_share_their_sample():
-    (first, second) = fever_draws(39.9, 37.9)
-    model = oddsmith.from_dict({"repeat": {"day": {"over": "1..2", "chance": FEVER}}})
-    found = oddsmith.query(model, "fever.2", {"reading": [39.9, 37.9]}, interval=True).intervals
-    expected = ends(second[0] / sum(second), sum(first) * sum(second))
-    assert_within_errors(found, "fever.2", expected)
+    first, second = fever_draws(37.8, 37.9)
+    days = {"repeat": {"day": {"over": "1..2", "chance": FEVER}}}
+    model = oddsmith.from_dict(days | {"chance": {"both": {"is": "all(fever)"}}})
+    found = oddsmith.query(model, "both", {"reading": [37.8, 37.9]}, interval=True).intervals
+    assert_within_errors(found, "both", ends(first[0] / sum(first) * second[0] / sum(second)))
+
+
+def with_cold_mean(mean, **more):
+    rows = FEVER["reading"]["normal"] | {"no": {"mean": mean, "sd": 0.5}}
+    reading = {"given": ["fever"], "normal": rows}
+    return oddsmith.from_dict({"chance": FEVER | {"reading": reading}} | more)
+
+
+def test_a_sample_beside_an_unknown_mean():
+    """The reading teaches about the unknown, as it does in the answer."""
+    ((hot, _),) = fever_draws(37.9)
+    cold = 0.7 * stats.norm(np.random.default_rng(1).normal(37, 0.3, MANY), 0.5).pdf(37.9)
+    weights = 0.3 * stats.norm(39, 0.7).pdf(37.9) + cold
+    model = with_cold_mean("usual", params={"usual": "normal(37, 0.3)"})
+    found = oddsmith.query(model, "fever", {"reading": 37.9}, interval=True).intervals
+    assert_within_errors(found, "fever", ends(hot / (hot + cold), weights))
+
+
+def test_a_sample_beside_a_node_s_number_is_refused():
+    with pytest.raises(ArgumentError, match="has an `n`, but"):
+        oddsmith.query(
+            with_cold_mean("37 + 0 if fever else 37"), "fever", "reading=38", interval=True
+        )
+
+
+def test_an_outlier_s_interval_holds_its_posterior():
+    beliefs = oddsmith.query(
+        oddsmith.from_dict({"chance": FEVER}), "fever", "reading=34", interval=True
+    )
+    low, high = beliefs.intervals.bounds["fever"]["yes"]
+    assert low < beliefs["fever"]["yes"] < 0.01 < 0.99 < high
+
+
+def test_a_mean_says_that_it_has_no_interval():
+    model = oddsmith.from_dict({"chance": FEVER | {"fever": {"counts": counts(3, 7)}}})
+    with pytest.raises(ArgumentError, match="not the mean of `reading`"):
+        oddsmith.query(model, "reading", interval=True)
+    assert "not the mean of `reading`" in oddsmith.effect(model, "fever").no_interval
+    with pytest.raises(ArgumentError, match="number of samples"):
+        oddsmith.effect(model, "fever", samples=50)
 
 
 def test_a_sample_s_doubt_reaches_a_decision():
@@ -205,9 +266,29 @@ def test_a_sample_s_doubt_reaches_a_decision():
     payoff = {"gain": "(2 if fever else -1) if treat else 0"}
     model = oddsmith.from_dict({"chance": FEVER, "decisions": {"treat": {}}, "utilities": payoff})
     advice = oddsmith.decide(model, {"reading": 37.9}, interval=True)
-    treats = np.average(2 * hot > cold, weights=hot + cold)
+    treats = np.mean(2 * hot > cold)
     assert advice.doubt.chances["yes"] == approx(treats, abs=0.01)
     assert advice.doubt.rests_on == ("reading",)
+
+
+def test_a_sample_s_doubt_reaches_the_acceptability_curves():
+    ((hot, cold),) = fever_draws(37.9)
+    model = oddsmith.from_dict(
+        {
+            "params": {"wtp": 2},
+            "outcomes": {"cost": -1, "health": "wtp"},
+            "chance": FEVER,
+            "decisions": {"treat": {}},
+            "utilities": {
+                "fee": {"outcome": "cost", "is": "1 if treat else 0"},
+                "cure": {"outcome": "health", "is": "1 if treat and fever else 0"},
+                "dearer": {"outcome": "cost", "is": "0.01 * wtp if treat else 0"},
+            },
+        }
+    )
+    sweep = oddsmith.sensitivity(model, evidence={"reading": 37.9}, vary={"wtp": (0, 8)}).sweep
+    expected = [np.mean(wtp * (hot / (hot + cold) - 0.01) > 1) for wtp in sweep.values]
+    assert sweep.acceptability.chances["yes"] == approx(expected, abs=0.01)
 
 
 PREMIUM = '(9 if dead == "yes" else -1) if insure else 0'
@@ -245,13 +326,16 @@ def test_a_fitted_gate_is_not_taken_as_certain(gate, suffix, tmp_path):
             ask()
     assert "include guesses" in oddsmith.effect(model, "drug", "dead").no_interval
     assert oddsmith.query(model, "drug", interval=True).intervals.draws
+    assert "mark `expected` of `dead`" in " ".join(
+        str(oddsmith.save(model, tmp_path / "m.net")).split()
+    )
 
 
 def test_a_fitted_gate_stays_marked_in_a_block_and_in_a_counterfactual(tmp_path):
     chance = {"severe": 0.3, "drug": 0.5, "dead": GATES["noisy_or"]}
     model = fitted({"repeat": {"case": {"over": "1..2", "chance": chance}}}, tmp_path / "m.yaml")
     for given in ({}, {"evidence": {"dead.1": "yes"}, "had": {"drug.1": "no"}}):
-        with pytest.raises(ArgumentError, match="include guesses"):
+        with pytest.raises(ArgumentError, match=r"of `dead\.1` include guesses"):
             oddsmith.query(model, "dead.1", interval=True, **given)
 
 

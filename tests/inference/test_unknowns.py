@@ -275,3 +275,10 @@ def test_too_many_unknown_numbers_are_refused(states, samples):
     model = oddsmith.from_dict({"repeat": {"step": {"over": "1..3", "chance": {"at": chain}}}})
     with pytest.raises(TooLarge, match=r"numbers are (unknown|too many)"):
         oddsmith.query(model, "at.3", samples=samples)
+
+
+def test_draws_of_a_beta_that_crowds_its_end_stay_inside():
+    params = {"a": "beta(0.3, 5)", "b": "beta(300, 0.3)", "c": "beta(1, 1)"}
+    model = tosses(heads="(1 - b) * a * c", count=2, **params)
+    found = oddsmith.query(model, "heads.2")["heads.2"]["yes"]
+    assert found == approx(0.3 / 300.3 * 0.3 / 5.3 / 2, rel=0.05)

@@ -11,7 +11,7 @@ from oddsmith.decision.influence_diagram import InfluenceDiagram, with_decisions
 from oddsmith.decision.potentials import Potentials
 from oddsmith.decision.solution import Solution, cases_at_once, solve
 from oddsmith.decision.utility import Attitude
-from oddsmith.inference.unknowns.draws import JointDraws, with_draws
+from oddsmith.inference.unknowns.draws import JointDraws, for_weighing, with_draws
 from oddsmith.inference.weighing import require_enough, weights_of
 from oddsmith.model.names import listed
 from oddsmith.model.quantities import Count
@@ -102,6 +102,10 @@ class SolvedDraws:
         """
         found = [(s.value, s.options.value, s.log_evidence) for s in self.solutions()]
         values, options, logs = (np.concatenate(arrays, axis=-1) for arrays in zip(*found))
+        if (weighing := for_weighing(self.problem.situation)) is not self.problem.situation:
+            arguments = self.attitude, self.memory_limit, self.count, self.seed
+            scales = SolvedDraws(InfluenceDiagram(weighing), *arguments)
+            logs = np.concatenate([each.log_evidence for each in scales.solutions()])
         weights = weights_of(logs)
         require_enough(weights, listed(self.rests_on), "raise --samples")
         return values, options, weights

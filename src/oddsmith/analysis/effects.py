@@ -12,7 +12,7 @@ from functools import cached_property, partial
 from itertools import starmap
 from typing import NamedTuple
 
-from oddsmith.errors import ArgumentError, ImpossibleEvidence, TooLarge
+from oddsmith.errors import ArgumentError, ImpossibleEvidence, NoReliableAnswer, TooLarge
 from oddsmith.inference.beliefs import Beliefs, Bounds, Distribution, Intervals
 from oddsmith.inference.marginals import believe, exact
 from oddsmith.inference.reorientation import reoriented
@@ -29,9 +29,8 @@ from oddsmith.model.identification import (
     undirected_error,
 )
 from oddsmith.model.model import Model
-from oddsmith.model.names import yes_state
+from oddsmith.model.names import listed, yes_state
 from oddsmith.model.nodes import Node
-from oddsmith.model.quantities import Count
 from oddsmith.model.result import Averaging, Result
 
 Outcomes = Mapping[str, Distribution]  # for a measurement, its `mean` and `sd`
@@ -84,7 +83,7 @@ class Effect(Result):
     do: Mapping[str, str]
     under_policy: AssumedPolicy | None
     unknowns: Averaging | None = None
-    no_interval: str | None = None  # why there is none, though some numbers are uncertain
+    no_interval: str | None = None  # why any is missing, though some numbers are uncertain
     interval_draws: int = 0
     interval_error: float = 0.0  # the largest standard error of any end
 
@@ -201,17 +200,18 @@ class Comparison:
         return found
 
     def with_intervals(
-        self, found: Effect, plain: ConditionedModel, samples: Count | None, seed: int
+        self, found: Effect, plain: ConditionedModel, samples: int | None, seed: int
     ) -> Effect:
         """`plain` is the situation before any policy."""
         from oddsmith.inference.credible_intervals import cells_of_a_draw, credible_intervals
 
         if plain.averaging and not plain.unknowns:
             raise ArgumentError("`plug_in` takes the unknowns as known")
-        model, limit = self.situation.model, self.memory_limit
-        targets = [n for n in self.targets if model.nodes[n].states and n not in model.binned]
-        if not targets:
-            return found
+        limit = self.memory_limit
+        means = [name for name in found.baseline if name in found.measurements]
+        lacking = [f"only states have one, and not the mean of {listed(means)}"] * bool(means)
+        if not (targets := [name for name in found.baseline if name not in means]):
+            raise ArgumentError(lacking[0])
         runs = sum(len(self._ways(state)) + 2 * len(self._pairs(state)) for state in self.states)
         cells = max(cells_of_a_draw(self.situation, targets, limit), _FEWEST_CELLS)
         if samples is None and runs * cells * _DRAWS > _MOST_CELLS:
@@ -220,23 +220,27 @@ class Comparison:
         drawn = partial(carried_over, plain, drawn=with_draws(plain, samples, seed))
 
         def bounds(way: _Way, versus: _Way | None = None) -> Bounds:
-            means = _minus(way.outcomes, versus.outcomes) if versus else way.outcomes
-            means, other = {n: means[n] for n in targets}, versus and drawn(versus.situation)
+            every = _minus(way.outcomes, versus.outcomes) if versus else way.outcomes
+            own, other = {n: every[n] for n in targets}, versus and drawn(versus.situation)
             made.append(
-                credible_intervals(drawn(way.situation), means, LEVEL, samples, seed, limit, other)
+                credible_intervals(drawn(way.situation), own, LEVEL, samples, seed, limit, other)
             )
             return made[-1].bounds
 
         def widened(state: int, contrast: Contrast) -> Contrast:
-            if gap := contrast.difference:
-                gap = replace(gap, interval=_hull(starmap(bounds, self._pairs(state))))
             interval = _hull(map(bounds, self._ways(state).values()))
+            if gap := contrast.difference:
+                try:
+                    gap = replace(gap, interval=_hull(starmap(bounds, self._pairs(state))))
+                except NoReliableAnswer as error:
+                    lacking.append(error.problems[0].message)
             return replace(contrast, interval=interval, difference=gap)
 
         contrasts = tuple(map(widened, self.states, found.contrasts))
         return replace(
             found,
             contrasts=contrasts,
+            no_interval="; ".join(dict.fromkeys(lacking)) or None,
             interval_draws=max((each.draws for each in made), default=0),
             interval_error=max((each.largest_error for each in made), default=0.0),
         )

@@ -80,7 +80,7 @@ class BetQuestion:
         if unknown and rounds and rounds > 1:
             raise ArgumentError(
                 f"the chances rest on {unknown}, so the rounds are not independent",
-                help="leave out `rounds`, ask about one bet, or take a model's means with --plug-in",
+                help="leave out `rounds`, ask about one bet, or use a model's means with --plug-in",
             )
         return books.appraise_book(position, self.funds, self.shares or KELLY_SHARES, rounds)
 

@@ -31,7 +31,7 @@ from oddsmith.inference.beliefs import targets_of
 from oddsmith.inference.independence import Independence, independence
 from oddsmith.inference.map import Likeliest, most_probable
 from oddsmith.inference.series.answers import series_likeliest
-from oddsmith.inference.unknowns.draws import is_uncertain
+from oddsmith.inference.unknowns.draws import is_uncertain, sample_count
 from oddsmith.model.evidence import (
     UNBINNED,
     Assignments,
@@ -156,14 +156,14 @@ def effect(
         gaps = {c.state: c.difference.values for c in found.contrasts if c.difference}
         return {"baseline": found.baseline, "contrasts": ways, "differences": gaps}
 
-    seed = seed_of(seed)
+    seed, samples = seed_of(seed), sample_count(given.get("samples"))
     plain = conditioned(model, evidence, Question(named, findings="varied"), limit, seed, **given)
     compare = partial(_comparison, cause, nodes, limit)
     found = averaged(plain, lambda situation: compare(situation).effect(), figures, limit)
     if not is_uncertain(plain):
         return found
     try:
-        return compare(plain).with_intervals(found, plain, given.get("samples"), seed)
+        return compare(plain).with_intervals(found, plain, samples, seed)
     except (ArgumentError, NoReliableAnswer, TooLarge) as error:
         return replace(found, no_interval=error.problems[0].message)
 

@@ -239,8 +239,14 @@ def _intervals(
         raise ArgumentError("`interval` cannot be combined with `plug_in`", help="leave one out")
     if not is_uncertain(plain):
         raise ArgumentError(
-            "no table of this model comes from counts, so it does not say how sure its numbers are",
+            "no table comes from counts, no parameter is left unknown, and no reading has an `n`, "
+            "so nothing says how sure the numbers are",
             help="write a table as `counts`, or see what the answer rests on with `sensitivity`",
+        )
+    if beliefs.measurements and not beliefs.posteriors:
+        raise ArgumentError(
+            f"only states have intervals, and not the mean of {listed(beliefs.measurements)}",
+            help="leave out `interval`, or ask about a node that compares it with a threshold",
         )
     drawn = carried_over(plain, with_policy(plain, limit), with_draws(plain, samples, seed))
     return credible_intervals(drawn, beliefs.posteriors, level, samples, seed, limit)

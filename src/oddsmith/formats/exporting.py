@@ -125,6 +125,10 @@ class Export:
             self.remark(
                 "the mark `latent` of {} is left out, so guesses will pass for effects", name
             )
+        if cpd and cpd.expected and "counts" in holds:
+            self.remark(
+                "the mark `expected` of {} is left out, so intervals will be too narrow", name
+            )
         if node.bins and "bins" not in holds:
             self.remark("the bins of {} are left out, so findings must name a state", name)
         if node.state_labels and "state_labels" not in holds:

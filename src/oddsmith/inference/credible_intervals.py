@@ -5,6 +5,7 @@ tells something about t, so the draw has the weight P(e | t). The interval runs 
 quantiles. Situations must be `with_draws`, and a drawn table is logs: (*parents, states, draws).
 """
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -14,11 +15,12 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.engine.contraction import Contraction
 from oddsmith.engine.contraction_plan import batch_size
 from oddsmith.engine.factor_graph import Conditioned
+from oddsmith.errors import NoReliableAnswer
 from oddsmith.inference.beliefs import Distribution, Intervals
 from oddsmith.inference.d_separation import reach_of
 from oddsmith.inference.factors import Factors, case_of
 from oddsmith.inference.remedies import memory_remedy
-from oddsmith.inference.unknowns.draws import JointDraws
+from oddsmith.inference.unknowns.draws import JointDraws, for_weighing
 from oddsmith.inference.weighing import FEWEST_DRAWS, central, effective, require_enough, weights_of
 from oddsmith.memory import too_large
 from oddsmith.model.cpds.tables import DirichletTable
@@ -34,6 +36,8 @@ _CELLS_PER_ROW = 256  # and a measurement's mean and sd
 _USUAL_DRAWS, _MOST_USUAL_DRAWS = 2_000, 20_000
 _QUICK_CELLS = 2**23  # a small model has more draws, up to this much work
 _WORTH_WEIGHING = 0.25  # effective draws for each draw, below which the weights are given up
+_HOPELESS = 6  # effective draws among the first `FEWEST_DRAWS`
+_WAYS_OUT = "raise --samples, fix a parameter with --set, or ask without --interval"
 
 
 def credible_intervals(
@@ -47,18 +51,23 @@ def credible_intervals(
 ) -> Intervals:
     """Central intervals around `means`: posteriors, less those of any situation `versus`.
 
-    That has the same findings, which were made in either of the two with an even chance. Where
-    nothing that is uncertain bears on them, the intervals are single points.
+    Where nothing that is uncertain bears on them, the intervals are single points. Raises
+    NoReliableAnswer for too few effective draws, or if the findings weigh them otherwise `versus`.
     """
     worlds, nodes = [situation, versus] if versus else [situation], situation.model.nodes
     bounds = {name: {s: (p, p) for s, p in found.items()} for name, found in means.items()}
     errors = {name: dict.fromkeys(found, (0.0, 0.0)) for name, found in means.items()}
     free = [name for name in means if name not in situation.settled and nodes[name].states[1:]]
     reaches = [reach_of(world, free) for world in worlds]
-    draws = JointDraws(situation, set().union(*(reach.tables for reach in reaches)))
-    if not draws.rests_on:
-        return Intervals(level, bounds, errors, 0, 0.0)
     bearing = tuple(f for f in situation.findings if any(reach.bears(f) for reach in reaches))
+    tables = set().union(*(reach.tables for reach in reaches))
+    if (
+        situation.unknowns
+    ):  # even behind a finding, it is quicker to fix the node than to sum it out
+        above = situation.model.ancestors(finding.node for finding in bearing)
+        tables |= above.intersection(situation.unknowns.nodes)
+    if not (draws := JointDraws(situation, tables)).rests_on:
+        return Intervals(level, bounds, errors, 0, 0.0)
     worlds = [replace(world, findings=bearing) for world in worlds]
     drawn, weights, worth = _Sampler(worlds, free, draws, samples, seed, memory_limit).weighted()
     if versus:
@@ -114,7 +123,7 @@ class _World:
             logs.append(table.reshape(*whole.shape(factor), size))
         states = dict.fromkeys(self.network.fixed, points)
         run = self.solver(size).run(states, self.conditioned.logs(logs))
-        return run.log_evidence, np.concatenate(run.posteriors(probes))
+        return run.log_evidence, np.concatenate(run.posteriors(probes) or [np.empty((0, size))])
 
 
 class _Sampler:
@@ -129,6 +138,9 @@ class _Sampler:
     ) -> None:
         self.draws, self.seed, self.limit = draws, seed, memory_limit // len(situations)
         self.worlds = [_World(each, targets, draws, self.limit) for each in situations]
+        self.scales = self.worlds[0]
+        if (weighing := for_weighing(situations[0])) is not situations[0]:
+            self.scales = _World(weighing, (), draws, self.limit)
         plan = max((world.solver(0).plan for world in self.worlds), key=lambda p: p.peak_bytes)
         entries = sum(cpd.probabilities.size for cpd in draws.counts.values())
         quick = _QUICK_CELLS // (sum(plan.cells) + entries) // 1000 * 1000
@@ -139,46 +151,38 @@ class _Sampler:
             raise too_large(f"keeping {self.count:,} draws", needed, memory_limit, remedy)
         self.size = batch_size(plan, self.count, self.limit, beside=entries)
         self.drawn = np.empty((width, self.count))
-        self.logs = np.empty((len(self.worlds), self.count))
+        self.logs = np.empty(self.count)
 
     def weighted(self) -> tuple[Floats, Floats, float]:
         """Each state's figure in each draw, the draws' weights, and how many they are worth."""
-        if (weights := self._from_the_prior()) is not None:
-            return self.drawn, weights, self._enough(weights)
+        names = listed(self.draws.rests_on)
+        if self._does_the_prior_serve():
+            weights = weights_of(self.logs)
+            return self.drawn, weights, require_enough(weights, names, _WAYS_OUT)
         # A few draws have all the weight, so draw from what the evidence makes of the tables.
         worth = 0.0
         if self.draws.hidden:
             from oddsmith.inference.unknowns.averaging import effective_draws
 
-            worth = min(effective_draws(world.situation, self.limit) for world in self.worlds)
-        for _ in self._fill(self._informed_batches()):
-            pass
-        weights = (self.logs > -np.inf).all(axis=0).astype(float)
-        kept = self._enough(weights)
+            worth = effective_draws(self.scales.situation, self.limit, _WAYS_OUT)
+        deque(self._fill(self._informed_batches()), maxlen=0)
+        weights = (self.logs > -np.inf).astype(float)
+        kept = require_enough(weights, names, _WAYS_OUT)
         # To pick among the hidden node's draws adds its own noise to theirs.
         return self.drawn, weights, kept * worth / (kept + worth) if worth else kept
 
-    def _from_the_prior(self) -> Floats | None:
-        """The weights, unless it would be better to draw the counts given the evidence."""
+    def _does_the_prior_serve(self) -> bool:
+        """Fill in its draws, unless it proves better to draw the counts given the evidence."""
         for done in self._fill(self._batches()):
-            is_poor = done >= FEWEST_DRAWS and self._share(FEWEST_DRAWS) < _WORTH_WEIGHING / 4
+            is_poor = done >= FEWEST_DRAWS and self._worth(FEWEST_DRAWS) < _HOPELESS
             if is_poor and self.draws.counts:
-                return None
-        is_poor = self._share(self.count) < max(_WORTH_WEIGHING, (FEWEST_DRAWS - 0.5) / self.count)
-        return None if is_poor and self.draws.counts else self._weights(self.count)
+                return False
+        enough = max(_WORTH_WEIGHING * self.count, FEWEST_DRAWS)
+        return not self.draws.counts or round(self._worth(self.count)) >= enough
 
-    def _weights(self, count: int) -> Floats:
-        """A draw has no figure unless the findings can arise in each world."""
-        logs = self.logs[:, :count]
-        return np.asarray(sum(map(weights_of, logs)) * (logs > -np.inf).all(axis=0))
-
-    def _share(self, count: int) -> float:
-        """The effective draws for each of the first draws."""
-        return effective(self._weights(count)) / count
-
-    def _enough(self, weights: Floats) -> float:
-        remedy = "raise --samples, or fix a parameter with --set"
-        return require_enough(weights, listed(self.draws.rests_on), remedy)
+    def _worth(self, count: int) -> float:
+        """Of the first draws."""
+        return effective(weights_of(self.logs[:count]))
 
     def _batches(self) -> Iterator[Batch]:
         for span, tables in self.draws.batches(self.count, self.size, self.seed):
@@ -191,16 +195,11 @@ class _Sampler:
         from oddsmith.inference.sampling import simulate
 
         hidden, counts = self.draws.hidden, self.draws.counts
-        families = [(*self.worlds[0].situation.model.parents[name], name) for name in counts]
+        families = [(*self.scales.situation.model.parents[name], name) for name in counts]
         names = [*dict.fromkeys(name for family in families for name in family)]
         names += [hidden] if hidden else []
-        each = -(-self.count // len(self.worlds))
-        chunks = [
-            chunk.columns
-            for number, world in enumerate(self.worlds)
-            for chunk in simulate(world.situation, each, self.seed + number, self.limit, names)
-        ]
-        cases = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in names}
+        chunks = list(simulate(self.scales.situation, self.count, self.seed, self.limit, names))
+        cases = {name: np.concatenate([chunk.columns[name] for chunk in chunks]) for name in names}
         random = np.random.default_rng([self.seed, 1])
         for span, tables in self._batches():
             informed = [
@@ -211,14 +210,29 @@ class _Sampler:
 
     def _fill(self, batches: Iterable[Batch]) -> Iterator[int]:
         """Write in each batch's figures and log evidence, and yield how many draws are done."""
-        done = 0
+        done, offset, (first, *others) = 0, None, self.worlds
         for points, tables in batches:
             span = slice(done, done := done + len(points))
-            for number, world in enumerate(self.worlds):
-                self.logs[number, span], found = world.run(points, tables)
-                self.drawn[:, span] = self.drawn[:, span] - found if number else found
+            logs, self.drawn[:, span] = first.run(points, tables)
+            self.logs[span] = logs if self.scales is first else self.scales.run(points, tables)[0]
+            for other in others:
+                theirs, found = other.run(points, tables)
+                self.drawn[:, span] -= found
+                offset = _common_offset(logs, theirs, offset)
             del tables  # or two batches would be held at once
             yield done
+
+
+def _common_offset(ours: Floats, theirs: Floats, offset: float | None) -> float | None:
+    """Of two log evidences. If it varies, each posterior averages over other draws."""
+    if offset is None and (possible := ours > -np.inf).any():
+        offset = float(theirs[possible][0] - ours[possible][0])
+    if offset == -np.inf or not np.allclose(ours + (offset or 0.0), theirs, rtol=1e-12, atol=1e-9):
+        raise NoReliableAnswer(
+            "a finding follows from the cause, and teaches something else under each setting, "
+            "so their difference has no range of its own"
+        )
+    return offset
 
 
 def with_case(

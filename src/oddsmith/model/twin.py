@@ -86,7 +86,8 @@ def twin_of(
         parents = () if name in forced else model.parents[name]
         node = as_uniform(nodes[name]) if name in forced else nodes[name]
         parents = tuple(actual.get(parent, parent) for parent in parents)
-        nodes[copy] = replace(node, name=copy, parents=parents, tie=None)
+        tie = node.tie if node.is_measurement else None  # whose readings share a sample
+        nodes[copy] = replace(node, name=copy, parents=parents, tie=tie)
     nodes |= {name: as_uniform(nodes[name]) for name in tables}
     for name, gate in gates.items():
         pair = nodes[name], nodes[actual[name]]

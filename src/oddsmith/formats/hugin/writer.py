@@ -83,8 +83,6 @@ def _tables(export: Export, node: Node) -> Iterator[str]:
     if isinstance(cpd, DirichletTable):
         if cpd.prior.values.any():
             export.remark("the priors of {} are added to their counts", node.name)
-        if cpd.expected:
-            export.remark("nothing will say that the counts of {} include guesses", node.name)
         if len(cpd.rows.values) < prod(cpd.rows.shape):
             export.remark("settings that shared a row of {} each get its counts", node.name)
         sizes = cpd.rows.spread(cpd.concentrations.sum(axis=1, keepdims=True))

@@ -106,7 +106,7 @@ def _converged(
     return replace(situation, averaging=said), answer
 
 
-def effective_draws(situation: ConditionedModel, limit: int) -> float:
+def effective_draws(situation: ConditionedModel, limit: int, remedy: str = _MORE_DRAWS) -> float:
     """Kish's effective sample size. Raises NoReliableAnswer if it is too small."""
     hidden: Any = situation.unknowns
     if not hidden.survey.taught:
@@ -115,7 +115,7 @@ def effective_draws(situation: ConditionedModel, limit: int) -> float:
         if not any(moving for moving, _ in thresholds(hidden.survey)):
             return float(hidden.rule.count)  # no value would do, and the question will say why
         raise _too_few(hidden, 0.0)
-    return require_enough(weights, listed(hidden.survey.owners), _MORE_DRAWS)
+    return require_enough(weights, listed(hidden.survey.owners), remedy)
 
 
 def _too_few(hidden: Hidden, effective: float) -> NoReliableAnswer:

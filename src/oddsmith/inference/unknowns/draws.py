@@ -18,32 +18,49 @@ from oddsmith.model.quantities import Count, whole
 from oddsmith.model.unknowns.sticks import draw_tables
 
 
+def sample_count(samples: Count | None) -> int | None:
+    """The number of draws that a user asked for, if any."""
+    if samples is None:
+        return None
+    return whole(samples, "the number of samples", FEWEST_DRAWS, limits.DRAWS)
+
+
 def is_uncertain(situation: ConditionedModel) -> bool:
     """Whether any number is known to be only an estimate."""
     model = situation.model
-    return bool(
-        situation.unknowns
-        or model.unknowns
-        or model.counted
-        or model.guessed
-        or _measured(situation)
-    )
+    return bool(model.unknowns or model.counted or model.guessed) or _needs_node(situation)
 
 
-def _measured(situation: ConditionedModel) -> set[str]:
-    return situation.measured.keys() & situation.model.sampled
+def _needs_node(situation: ConditionedModel) -> bool:
+    return bool(situation.unknowns or situation.measured.keys() & situation.model.sampled)
 
 
 def with_draws(situation: ConditionedModel, samples: Count | None, seed: int) -> ConditionedModel:
     """The situation with its hidden node of draws, if it needs one.
 
-    The mean and sd of a measurement that was observed are unknowns too, where they have an `n`.
+    The mean and sd of a measurement that was observed vary along it too, where they have an `n`.
     """
-    if not ((measured := _measured(situation)) or situation.unknowns):
+    if not _needs_node(situation):
         return situation
     from oddsmith.inference.unknowns.relowering import all_drawn
 
-    return all_drawn(situation, samples, seed, measured)
+    return all_drawn(situation, samples, seed, sampled=True)
+
+
+def for_weighing(situation: ConditionedModel) -> ConditionedModel:
+    """The situation whose evidence weighs the draws: most often, itself.
+
+    Answers take a measurement's sample as it stands, so its readings must not teach about its true
+    mean and sd, or an interval could leave out its own answer (a cut model: Plummer 2015).
+    """
+    cpds = {n: c.undrawn for n, c in situation.model.measurements.items() if c.undrawn is not c}
+    findings = (
+        f._replace(log_weights=cpds[f.node].log_factor(f.node, f.value))
+        if f.node in cpds and f.value is not None
+        else f
+        for f in situation.findings
+    )
+    return replace(situation, findings=tuple(findings)) if cpds else situation
 
 
 def carried_over(
@@ -93,8 +110,7 @@ class JointDraws:
 
     def count(self, samples: Count | None, usual: int) -> int:
         """The hidden node's, or else as many as were asked for."""
-        asked = usual if samples is None else samples
-        return self._points or whole(asked, "the number of samples", FEWEST_DRAWS, limits.DRAWS)
+        return self._points or sample_count(samples) or usual
 
     def batches(self, count: int, size: int, seed: int) -> Iterator[tuple[range, list[Floats]]]:
         """Which draws each has, and each of the `counts` in them: (*parents, states, draws)."""
@@ -105,13 +121,16 @@ class JointDraws:
 
 def refuse_guesses(situation: ConditionedModel, tables: Collection[str]) -> None:
     """What EM estimated does not say how sure it is."""
-    as_written = situation.unknowns.survey.model if situation.unknowns else situation.model
-    marked = {**as_written.nodes, **situation.model.nodes}
-    names = dict.fromkeys([*as_written.guessed, *situation.model.guessed])
-    if guessed := [name for name in names if name in tables]:
+    model, twin = situation.model, situation.twin
+    as_read = situation.unknowns.survey.model if situation.unknowns else model
+    written = {copy: name for name, copy in twin.actual.items()} if twin else {}
+    used = {written.get(name, name) for name in tables}
+    if guessed := [
+        name for name in dict.fromkeys([*as_read.guessed, *model.guessed]) if name in used
+    ]:
         raise ArgumentError(
             f"the numbers of {listed(guessed)} include guesses for blanks, or for which cause "
             "acted, so they would make the answer look surer than the data allow",
-            marked[guessed[0]].place,
+            model.nodes[guessed[0]].place,
             "fit complete rows only, and a table in place of a gate",
         )

@@ -4,7 +4,7 @@ A mean needs few points, and none for an unknown in which it is linear. The best
 value turns corners, and needs many.
 """
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -34,20 +34,17 @@ _FINER = (4, 2, 1)  # times as many panels: the first that fits
 
 
 def all_drawn(
-    situation: ConditionedModel,
-    samples: Count | None = None,
-    seed: int = 0,
-    measured: Collection[str] = (),
+    situation: ConditionedModel, samples: Count | None = None, seed: int = 0, sampled: bool = False
 ) -> ConditionedModel:
     """The situation with one hidden node of draws, along which every unknown varies.
 
-    So do the means and sds of the `measured` nodes. It may then gain findings, but not lose any.
+    So may the rows of `sampled` measurements. It can then gain findings, but not lose any.
     """
     hidden: Any = situation.unknowns or with_hidden_nodes(situation, _KEPT, seed=seed).unknowns
     survey = hidden.survey
     if survey.question.findings != "kept":  # what they teach need not come from the draws' weights
         survey = survey_of(survey.situation, survey.question._replace(findings="kept"))
-    survey = _with_samples(survey, measured)
+    survey = _with_samples(survey) if sampled else survey
     is_drawn = isinstance(hidden.rule, Draws) and survey.unknowns.keys() == set(survey.varying)
     if not survey.unknowns or (is_drawn and survey is hidden.survey):
         return situation
@@ -57,17 +54,21 @@ def all_drawn(
     return in_room(at, survey, draws, draws)
 
 
-def _with_samples(survey: Survey, measured: Collection[str]) -> Survey:
-    if not measured:
-        return survey
-    model, wider = survey.model, copy(survey)
-    used = {name for names in survey.uses.values() for name in names}
+def _with_samples(survey: Survey) -> Survey:
+    model, measured = survey.model, survey.situation.measured
+    use_of = {name: use for use, names in survey.uses.items() for name in names}
     sharers: dict[Hashable, list[str]] = {}
-    for name in (name for name in model.sampled if name in measured and name not in used):
-        sharers.setdefault(model.tied.get(name, name), []).append(name)
-    uses: dict[Use, list[str]] = {SampleUse(model, names[0]): names for names in sharers.values()}
-    wider.uses = survey.uses | uses
-    wider.unknowns = survey.unknowns | {k: u for use in uses for k, u in use.unknowns.items()}
+    for name in filter(measured.__contains__, model.sampled):
+        if not isinstance(use := use_of.get(name), SampleUse):
+            sharers.setdefault((model.tied.get(name, name), use), []).append(name)
+    if not sharers:
+        return survey
+    added: dict[Use, list[str]] = {
+        SampleUse(model, n[0], use_of.get(n[0])): n for n in sharers.values()
+    }
+    wider = copy(survey)
+    wider.uses = {**survey.uses, **added}  # the later use of a node is the one that counts
+    wider.unknowns = survey.unknowns | {k: u for use in added for k, u in use.unknowns.items()}
     return wider
 
 

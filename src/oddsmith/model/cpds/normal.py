@@ -1,7 +1,7 @@
 """A conditional Gaussian leaf: a measurement, whose finding is a density over its parents."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -26,9 +26,9 @@ class Normal(CPD):
     has_states = False
 
     @property
-    def sampled_rows(self) -> list[int]:
-        """Those whose mean and sd are a sample's, and so uncertain."""
-        return [] if self.expected else np.flatnonzero(self.rows.values[:, 2] >= 0).tolist()
+    def undrawn(self) -> "Normal":
+        """With each sample's own mean and sd."""
+        return self
 
     def keyword(self, node: Variable) -> str:
         return "normal"
@@ -83,3 +83,14 @@ class Normal(CPD):
         (size, mean, scatter), (centre, sd, _) = statistics.T, self.rows.values.T
         squares = (scatter + size * (mean - centre) ** 2) / sd**2
         return float(-(squares / 2 + size * np.log(sd * np.sqrt(2 * np.pi))).sum())
+
+
+@dataclass(frozen=True)
+class DrawnNormal(Normal):
+    """Along its last parent, a node of draws, the true means and sds stray from a sample's."""
+
+    sample: Normal = field(kw_only=True)  # with the same parents
+
+    @property
+    def undrawn(self) -> Normal:
+        return self.sample

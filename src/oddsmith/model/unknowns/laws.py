@@ -74,7 +74,7 @@ def at_scores(law: Distribution, scores: Floats) -> Floats:
             curve = Chebyshev.interpolate(partial(_quantiles, law), _NODES, [-_NEAR, _NEAR])
             probes = np.linspace(-_NEAR, _NEAR, _NODES)
             if np.allclose(curve(probes), _quantiles(law, probes), rtol=1e-9, atol=0):
-                values, far = np.asarray(curve(scores)), abs(scores) > _NEAR
+                values, far = np.asarray(curve(scores)).clip(*law.support()), abs(scores) > _NEAR
                 values[far] = _quantiles(law, scores[far])
                 return values
     return _quantiles(law, scores)

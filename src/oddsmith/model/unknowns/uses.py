@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.errors import ModelError
+from oddsmith.errors import ArgumentError, ModelError
 from oddsmith.model.binding import Binder, item_parameters
 from oddsmith.model.blocks import Address
 from oddsmith.model.cpds import CPD
 from oddsmith.model.cpds.noisy_max import NoisyMax
-from oddsmith.model.cpds.normal import Normal
+from oddsmith.model.cpds.normal import DrawnNormal, Normal
 from oddsmith.model.cpds.tables import Table, table_of
 from oddsmith.model.cpds.varying import NEGLIGIBLE, with_arrays
 from oddsmith.model.distributions import Distribution
@@ -104,30 +104,41 @@ class SampleUse(Use):
     """The true mean and sd behind a measurement's samples, under the prior 1/sd.
 
     The precision is then a Gamma, and the mean normal given that (Gelman and others 2013, 3.2).
+    Its other rows may use parameters, as `inner` says.
     """
 
-    def __init__(self, model: Model, name: str) -> None:
+    def __init__(self, model: Model, name: str, inner: Use | None) -> None:
         super().__init__(model, name)
+        if not self.cpd.estimable:
+            message = f"`{self.node.name}` has an `n`, but its numbers depend on a node"
+            raise ArgumentError(message, self.node.place, "remove `n`, to take them as exact")
         first, owner = model.tied.get(name, [name])[0], model.table_name(name)
-        self.rows = model.measurements[name].sampled_rows
-        self.sizes = np.maximum(self.cpd.rows.values[self.rows, 2], 1)
-        laws = {}
+        sizes = self.cpd.rows.values[:, 2]
+        self.inner, self.rows = inner, np.flatnonzero(sizes >= 0)
+        self.sizes, laws = np.maximum(sizes[self.rows], 1), {}
         for row, freedom in zip(self.rows, np.maximum(self.sizes - 1, 1)):
             laws[f"{first}[{row}, mean]"] = Distribution("normal", {"mean": 0, "sd": 1})
             precision = {"shape": freedom / 2, "scale": 2 / freedom}
             laws[f"{first}[{row}, sd]"] = Distribution("gamma", precision)
         self.unknowns = {key: Unknown(key, owner, law) for key, law in laws.items()}
-        self.arrays = list(self.unknowns)
+        self.arrays = [*self.unknowns, *(inner.arrays if inner else ())]
 
     def varied(
         self, hidden: Sequence[Variable], values: Mapping[str, Floats], chances: Floats
     ) -> CPD:
-        check_table_size(self.node.name, (*self.cpd.rows.shape, chances.size, 3), self.node.place)
-        drawn = np.array([values[key] for key in self.arrays])
-        rows = self.cpd.rows.values[:, None].repeat(chances.size, axis=1)
-        rows[self.rows, :, 1] /= np.sqrt(drawn[1::2])
-        rows[self.rows, :, 0] += drawn[::2] * rows[self.rows, :, 1] / np.sqrt(self.sizes)[:, None]
-        return Normal(Rows.of(self.cpd.rows.spread(rows)))
+        rows = self.cpd.rows
+        check_table_size(self.node.name, shape := (*rows.shape, chances.size, 3), self.node.place)
+        sample = np.broadcast_to(rows.full[..., None, :], shape)
+        if self.inner:
+            sample = self.inner.varied(hidden, values, chances).rows.full
+        drawn = np.array([values[key] for key in self.unknowns])
+        stretch, shift = np.ones(size := (len(rows.values), chances.size)), np.zeros(size)
+        stretch[self.rows] = drawn[1::2] ** -0.5
+        shift[self.rows] = drawn[::2] / np.sqrt(self.sizes)[:, None]
+        true = np.array(sample)
+        true[..., 1] *= rows.spread(stretch)
+        true[..., 0] += rows.spread(shift) * true[..., 1]
+        return DrawnNormal(Rows.of(true), sample=Normal(Rows.of(sample)))
 
 
 class ParameterUse(Use):

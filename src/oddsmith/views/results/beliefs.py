@@ -236,5 +236,7 @@ def _remarks(beliefs: Beliefs) -> Iterator[str]:
         yield f"Estimated from {drawn:,} samples, worth {effective:,.0f} independent ones."
     if (intervals := beliefs.intervals) and intervals.draws:
         yield interval_basis(intervals.draws, intervals.largest_error)
+    if intervals and beliefs.measurements:
+        yield "Only states have intervals, and not means."
     if beliefs.method == "pgmpy":
         yield "Answered by pgmpy."

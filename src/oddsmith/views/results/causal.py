@@ -178,7 +178,8 @@ def _assumptions(result: Effect) -> Iterator[str]:
     if result.interval_draws:
         yield interval_basis(result.interval_draws, result.interval_error)
     if result.no_interval:
-        yield f"There is no interval: {result.no_interval}."
+        some = any(contrast.interval for contrast in result.contrasts)
+        yield f"{'Not all have an' if some else 'There is no'} interval: {result.no_interval}."
 
 
 def _remarks(result: Effect) -> Iterator[str]:
