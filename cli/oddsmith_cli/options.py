@@ -100,7 +100,7 @@ def _given(had: bool) -> Callable[[Command], Command]:
         ),
         scenario,
         params,
-        click.option("--plug-in", is_flag=True, help="Take each unknown as known, at its mean."),
+        click.option("--plug-in", is_flag=True, help="Take unknowns and counts at their means."),
         click.option(
             "--samples", metavar="N", help="The number of draws, where an answer needs them."
         ),

@@ -150,7 +150,7 @@ def test_a_trial_teaches_about_an_effect():
         stats.beta(10, 2).interval(0.95), abs=0.02
     )
     assert 0 < found.interval_error < 0.02
-    assert "Intervals are from 2,000 draws" in " ".join(str(found).split())
+    assert "Intervals are from 8,192 draws" in " ".join(str(found).split())
 
 
 def test_a_difference_has_no_interval_where_each_setting_learns_something_else():
@@ -186,7 +186,7 @@ def test_the_effect_of_a_decision_has_an_interval():
     treated, untreated = oddsmith.effect(model, "treat", "ill").contrasts
     assert treated.difference.interval["ill"]["yes"] == approx((-0.195, -0.005), abs=1e-3)
     assert untreated.interval["ill"]["yes"] == approx((0.4, 0.4))
-    assert "plug_in" in oddsmith.effect(model, "treat", "ill", plug_in=True).no_interval
+    assert "plugged in" in oddsmith.effect(model, "treat", "ill", plug_in=True).no_interval
 
 
 FEVER = {
@@ -252,6 +252,34 @@ def test_an_outlier_s_interval_holds_its_posterior():
     assert low < beliefs["fever"]["yes"] < 0.01 < 0.99 < high
 
 
+def test_an_answer_that_small_samples_flatter_is_pointed_out():
+    rows = {"yes": {"mean": 0, "sd": 1, "n": 5}, "no": {"mean": 0.3, "sd": 1, "n": 200}}
+    signs = {f"m{i}": {"given": ["c"], "normal": dict(rows)} for i in range(20)}
+    model = oddsmith.from_dict({"chance": {"c": 0.5} | signs})
+    for seen, said in ((dict.fromkeys(signs, 0), True), ({"m0": 0}, False)):
+        text = " ".join(str(oddsmith.query(model, "c", seen, interval=True)).split())
+        assert ("outside the interval" in text) == said
+
+
+def test_a_reading_below_the_cause_teaches_nothing_so_the_difference_has_a_range():
+    ((hot, cold),) = fever_draws(37.9)
+    fever = {"given": ["bug"], "table": {"yes": 0.6, "no": 0.3}}
+    model = oddsmith.from_dict({"chance": {"bug": 0.5, **FEVER, "fever": fever}})
+    (contrast,) = oddsmith.effect(model, "bug=yes", "fever", "reading=37.9").contrasts
+    gaps = 3.5 * hot / (3.5 * hot + cold) - hot / (hot + cold)
+    assert contrast.difference.interval["fever"]["yes"] == approx(ends(gaps), abs=0.005)
+
+
+def test_an_effect_has_the_interval_of_its_query():
+    data = oddsmith.to_dict(
+        with_cold_mean("a + b", params={"a": "normal(36, 1)", "b": "pert(0, 1, 2)"})
+    )
+    model = oddsmith.from_dict(data | {"chance": {"bug": 0.5} | data["chance"]})
+    (contrast,) = oddsmith.effect(model, "bug=yes", "fever", "reading=37.9").contrasts
+    asked = oddsmith.query(model, "fever", "reading=37.9", do="bug=yes", interval=True)
+    assert contrast.interval == asked.intervals.bounds
+
+
 def test_a_mean_says_that_it_has_no_interval():
     model = oddsmith.from_dict({"chance": FEVER | {"fever": {"counts": counts(3, 7)}}})
     with pytest.raises(ArgumentError, match="not the mean of `reading`"):
@@ -272,12 +300,13 @@ def test_a_sample_s_doubt_reaches_a_decision():
 
 
 def test_a_sample_s_doubt_reaches_the_acceptability_curves():
-    ((hot, cold),) = fever_draws(37.9)
+    ((hot, _),) = fever_draws(37.9)
+    rows = FEVER["reading"]["normal"] | {"no": {"mean": "37 + wtp / 20", "sd": 0.5}}
     model = oddsmith.from_dict(
         {
             "params": {"wtp": 2},
             "outcomes": {"cost": -1, "health": "wtp"},
-            "chance": FEVER,
+            "chance": FEVER | {"reading": {"given": ["fever"], "normal": rows}},
             "decisions": {"treat": {}},
             "utilities": {
                 "fee": {"outcome": "cost", "is": "1 if treat else 0"},
@@ -287,7 +316,8 @@ def test_a_sample_s_doubt_reaches_the_acceptability_curves():
         }
     )
     sweep = oddsmith.sensitivity(model, evidence={"reading": 37.9}, vary={"wtp": (0, 8)}).sweep
-    expected = [np.mean(wtp * (hot / (hot + cold) - 0.01) > 1) for wtp in sweep.values]
+    colds = 0.7 * stats.norm(37 + np.array(sweep.values) / 20, 0.5).pdf(37.9)
+    expected = [np.mean(w * (hot / (hot + c) - 0.01) > 1) for w, c in zip(sweep.values, colds)]
     assert sweep.acceptability.chances["yes"] == approx(expected, abs=0.01)
 
 

@@ -12,11 +12,17 @@ from functools import cached_property, partial
 from itertools import starmap
 from typing import NamedTuple
 
-from oddsmith.errors import ArgumentError, ImpossibleEvidence, NoReliableAnswer, TooLarge
+from oddsmith.errors import (
+    ArgumentError,
+    ImpossibleEvidence,
+    NoReliableAnswer,
+    OddsmithError,
+    TooLarge,
+)
 from oddsmith.inference.beliefs import Beliefs, Bounds, Distribution, Intervals
 from oddsmith.inference.marginals import believe, exact
 from oddsmith.inference.reorientation import reoriented
-from oddsmith.inference.unknowns.draws import carried_over, with_draws
+from oddsmith.inference.unknowns.draws import carried_over, needs_node, with_draws
 from oddsmith.model.causal_questions import estimand_of
 from oddsmith.model.evidence import AssumedPolicy, ConditionedModel
 from oddsmith.model.identification import (
@@ -37,7 +43,7 @@ Outcomes = Mapping[str, Distribution]  # for a measurement, its `mean` and `sd`
 Supposing = Callable[[int], ConditionedModel]
 LEVEL = 0.95
 _ROUNDING = 1e-9
-_DRAWS = 2_000
+_DRAWS = 2_000  # of counts alone; a hidden node has about four times as many
 _MOST_CELLS = 2**29  # of work on intervals, which come unasked: some seconds
 _FEWEST_CELLS = 2**11  # that a draw counts as, for what each run takes to set up
 _MOST_ADJUSTED = 50  # outcomes that each get their own adjustment set
@@ -206,7 +212,7 @@ class Comparison:
         from oddsmith.inference.credible_intervals import cells_of_a_draw, credible_intervals
 
         if plain.averaging and not plain.unknowns:
-            raise ArgumentError("`plug_in` takes the unknowns as known")
+            raise ArgumentError("the means were plugged in")
         limit = self.memory_limit
         means = [name for name in found.baseline if name in found.measurements]
         lacking = [f"only states have one, and not the mean of {listed(means)}"] * bool(means)
@@ -214,10 +220,11 @@ class Comparison:
             raise ArgumentError(lacking[0])
         runs = sum(len(self._ways(state)) + 2 * len(self._pairs(state)) for state in self.states)
         cells = max(cells_of_a_draw(self.situation, targets, limit), _FEWEST_CELLS)
-        if samples is None and runs * cells * _DRAWS > _MOST_CELLS:
+        draws = _DRAWS * (4 if needs_node(plain) else 1)
+        if samples is None and runs * cells * draws > _MOST_CELLS:
             raise TooLarge("it would take too long, so name fewer outcomes, or give --samples")
-        samples, made = _DRAWS if samples is None else samples, list[Intervals]()
         drawn = partial(carried_over, plain, drawn=with_draws(plain, samples, seed))
+        samples, made = samples or _DRAWS, list[Intervals]()
 
         def bounds(way: _Way, versus: _Way | None = None) -> Bounds:
             every = _minus(way.outcomes, versus.outcomes) if versus else way.outcomes
@@ -233,7 +240,7 @@ class Comparison:
                 try:
                     gap = replace(gap, interval=_hull(starmap(bounds, self._pairs(state))))
                 except NoReliableAnswer as error:
-                    lacking.append(error.problems[0].message)
+                    lacking.append(reason_for(error))
             return replace(contrast, interval=interval, difference=gap)
 
         contrasts = tuple(map(widened, self.states, found.contrasts))
@@ -244,6 +251,12 @@ class Comparison:
             interval_draws=max((each.draws for each in made), default=0),
             interval_error=max((each.largest_error for each in made), default=0.0),
         )
+
+
+def reason_for(error: OddsmithError) -> str:
+    """Why an interval is missing, with any way out."""
+    problem = error.problems[0]
+    return f"{problem.message} ({problem.help})" if problem.help else problem.message
 
 
 def _outcomes(beliefs: Beliefs) -> Outcomes:

@@ -106,7 +106,7 @@ def lowered_for(
     model = situation.model
     if "plug_in" in given and flag(given["plug_in"], "plug_in"):
         estimated = map(model.table_name, (*model.counted, *model.guessed, *model.sampled))
-        names = model.unknowns or tuple(dict.fromkeys(estimated))
+        names = tuple(dict.fromkeys([*model.unknowns, *estimated]))
         return replace(
             finished(situation), averaging=Averaging("plug-in", names) if names else None
         )

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from oddsmith import limits
-from oddsmith.analysis.effects import Comparison, Effect
+from oddsmith.analysis.effects import Comparison, Effect, reason_for
 from oddsmith.analysis.evidence_impact import Explanation, explain_hypothesis
 from oddsmith.analysis.hypotheses import named_states, read_hypothesis, supposing
 from oddsmith.api.arguments import (
@@ -165,7 +165,7 @@ def effect(
     try:
         return compare(plain).with_intervals(found, plain, samples, seed)
     except (ArgumentError, NoReliableAnswer, TooLarge) as error:
-        return replace(found, no_interval=error.problems[0].message)
+        return replace(found, no_interval=reason_for(error))
 
 
 def _comparison(

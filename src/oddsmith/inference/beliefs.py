@@ -75,7 +75,7 @@ class Intervals:
 
     level: float
     bounds: Bounds
-    standard_errors: Bounds  # of each end, as if the draws were independent: even ones do better
+    standard_errors: Bounds  # of each end, as if the draws were independent
     draws: int
     effective_draws: float
 

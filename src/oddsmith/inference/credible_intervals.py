@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.engine.contraction import Contraction
+from oddsmith.engine.contraction import Contraction, Run
 from oddsmith.engine.contraction_plan import batch_size
 from oddsmith.engine.factor_graph import Conditioned
 from oddsmith.errors import NoReliableAnswer
@@ -61,9 +61,8 @@ def credible_intervals(
     reaches = [reach_of(world, free) for world in worlds]
     bearing = tuple(f for f in situation.findings if any(reach.bears(f) for reach in reaches))
     tables = set().union(*(reach.tables for reach in reaches))
-    if (
-        situation.unknowns
-    ):  # even behind a finding, it is quicker to fix the node than to sum it out
+    if situation.unknowns:
+        # Even behind a finding, the hidden node is far quicker to fix than to sum out.
         above = situation.model.ancestors(finding.node for finding in bearing)
         tables |= above.intersection(situation.unknowns.nodes)
     if not (draws := JointDraws(situation, tables)).rests_on:
@@ -87,8 +86,9 @@ def cells_of_a_draw(situation: ConditionedModel, targets: Sequence[str], memory_
     with memory_remedy():
         plan = Contraction(factors.network, memory_limit, effort=0.0).plan
     entries = sum(c.probabilities.size for n, c in model.counted.items() if n in factors.relevant)
-    measured = situation.measured.keys() & model.sampled
-    rows = sum(len(model.measurements[name].rows.values) for name in measured)
+    as_read = situation.unknowns.survey.model if situation.unknowns else model
+    measured = situation.measured.keys() & as_read.sampled
+    rows = sum(len(as_read.measurements[name].rows.values) for name in measured)
     return sum(plan.cells) + _CELLS_PER_ENTRY * entries + _CELLS_PER_ROW * rows
 
 
@@ -98,7 +98,7 @@ class _World:
     def __init__(
         self, situation: ConditionedModel, targets: Sequence[str], draws: JointDraws, limit: int
     ) -> None:
-        self.situation, self.limit = situation, limit
+        self.limit = limit
         (pattern, states, logs), hidden = case_of(situation), [draws.hidden] if draws.hidden else []
         pattern = pattern._replace(forced=(*pattern.forced, *hidden))
         probes = [(name,) for name in targets]
@@ -108,6 +108,10 @@ class _World:
         self.conditioned = Conditioned(replace(whole, fixed=whole.fixed - each), states)
         self.network = replace(self.conditioned.network, fixed=each)
         self._solvers: dict[int, Contraction] = {}
+        self.weighing = for_weighing(situation) if targets else situation
+        self._scales = (
+            None if self.weighing is situation else _World(self.weighing, (), draws, limit)
+        )
 
     def solver(self, cases: int) -> Contraction:
         if cases not in self._solvers:
@@ -116,14 +120,18 @@ class _World:
         return self._solvers[cases]
 
     def run(self, points: Ints, tables: list[Floats]) -> tuple[Floats, Floats]:
-        """In each draw, the log evidence and each state's posterior."""
+        """In each draw, the log weight and each state's posterior."""
+        run = self._run(points, tables)
+        weighed = self._scales._run(points, tables) if self._scales else run
+        return weighed.log_evidence, np.concatenate(run.posteriors(self.factors.probes))
+
+    def _run(self, points: Ints, tables: list[Floats]) -> Run:
         size, whole, probes = len(points), self.factors.network, self.factors.probes
         logs = [np.broadcast_to(each[..., None], (*each.shape, size)) for each in self.logs]
         for factor, table in enumerate(tables, start=probes.stop):
             logs.append(table.reshape(*whole.shape(factor), size))
         states = dict.fromkeys(self.network.fixed, points)
-        run = self.solver(size).run(states, self.conditioned.logs(logs))
-        return run.log_evidence, np.concatenate(run.posteriors(probes) or [np.empty((0, size))])
+        return self.solver(size).run(states, self.conditioned.logs(logs))
 
 
 class _Sampler:
@@ -138,9 +146,7 @@ class _Sampler:
     ) -> None:
         self.draws, self.seed, self.limit = draws, seed, memory_limit // len(situations)
         self.worlds = [_World(each, targets, draws, self.limit) for each in situations]
-        self.scales = self.worlds[0]
-        if (weighing := for_weighing(situations[0])) is not situations[0]:
-            self.scales = _World(weighing, (), draws, self.limit)
+        self.weighing = self.worlds[0].weighing
         plan = max((world.solver(0).plan for world in self.worlds), key=lambda p: p.peak_bytes)
         entries = sum(cpd.probabilities.size for cpd in draws.counts.values())
         quick = _QUICK_CELLS // (sum(plan.cells) + entries) // 1000 * 1000
@@ -164,7 +170,7 @@ class _Sampler:
         if self.draws.hidden:
             from oddsmith.inference.unknowns.averaging import effective_draws
 
-            worth = effective_draws(self.scales.situation, self.limit, _WAYS_OUT)
+            worth = effective_draws(self.weighing, self.limit, _WAYS_OUT)
         deque(self._fill(self._informed_batches()), maxlen=0)
         weights = (self.logs > -np.inf).astype(float)
         kept = require_enough(weights, names, _WAYS_OUT)
@@ -195,10 +201,10 @@ class _Sampler:
         from oddsmith.inference.sampling import simulate
 
         hidden, counts = self.draws.hidden, self.draws.counts
-        families = [(*self.scales.situation.model.parents[name], name) for name in counts]
+        families = [(*self.weighing.model.parents[name], name) for name in counts]
         names = [*dict.fromkeys(name for family in families for name in family)]
         names += [hidden] if hidden else []
-        chunks = list(simulate(self.scales.situation, self.count, self.seed, self.limit, names))
+        chunks = list(simulate(self.weighing, self.count, self.seed, self.limit, names))
         cases = {name: np.concatenate([chunk.columns[name] for chunk in chunks]) for name in names}
         random = np.random.default_rng([self.seed, 1])
         for span, tables in self._batches():
@@ -213,12 +219,11 @@ class _Sampler:
         done, offset, (first, *others) = 0, None, self.worlds
         for points, tables in batches:
             span = slice(done, done := done + len(points))
-            logs, self.drawn[:, span] = first.run(points, tables)
-            self.logs[span] = logs if self.scales is first else self.scales.run(points, tables)[0]
+            self.logs[span], self.drawn[:, span] = first.run(points, tables)
             for other in others:
                 theirs, found = other.run(points, tables)
                 self.drawn[:, span] -= found
-                offset = _common_offset(logs, theirs, offset)
+                offset = _common_offset(self.logs[span], theirs, offset)
             del tables  # or two batches would be held at once
             yield done
 

@@ -58,9 +58,14 @@ def central(drawn: Floats, weights: Floats, worth: float, level: float) -> list[
     if (tail := (1 - level) / 2) * worth < 0.5:
         message = f"{worth:,.0f} effective draws are too few for the ends of so wide an interval"
         raise NoReliableAnswer(message, help="raise --samples, or lower --level")
-    shares = np.add.outer(
-        np.array([0, -1, 1]) * (tail * (1 - tail) / worth) ** 0.5, [tail, 1 - tail]
-    )
-    found = np.array([weighted_quantiles(line, weights, shares, smooth=True) for line in drawn])
-    ends, errors = found[:, 0], abs(found - found[:, :1]).max(axis=1)
-    return list(zip(map(tuple, ends.tolist()), map(tuple, errors.tolist())))
+    shares, squares = np.array([tail, 1 - tail]), (weights / weights.sum()) ** 2
+
+    def ends_of(line: Floats) -> tuple[Ends, Ends]:
+        ends = weighted_quantiles(line, weights, shares, smooth=True)
+        # Heavy weights in a tail leave its end less sure than the effective draws suggest.
+        variances = ((line <= ends[:, None]) - shares[:, None]) ** 2 @ squares
+        slips = np.sqrt(np.maximum(variances, tail * (1 - tail) / worth))
+        near = weighted_quantiles(line, weights, [shares - slips, shares + slips], smooth=True)
+        return tuple(ends.tolist()), tuple(abs(near - ends).max(axis=0).tolist())
+
+    return list(map(ends_of, drawn))

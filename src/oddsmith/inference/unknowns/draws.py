@@ -28,10 +28,10 @@ def sample_count(samples: Count | None) -> int | None:
 def is_uncertain(situation: ConditionedModel) -> bool:
     """Whether any number is known to be only an estimate."""
     model = situation.model
-    return bool(model.unknowns or model.counted or model.guessed) or _needs_node(situation)
+    return bool(model.unknowns or model.counted or model.guessed) or needs_node(situation)
 
 
-def _needs_node(situation: ConditionedModel) -> bool:
+def needs_node(situation: ConditionedModel) -> bool:
     return bool(situation.unknowns or situation.measured.keys() & situation.model.sampled)
 
 
@@ -40,7 +40,7 @@ def with_draws(situation: ConditionedModel, samples: Count | None, seed: int) ->
 
     The mean and sd of a measurement that was observed vary along it too, where they have an `n`.
     """
-    if not _needs_node(situation):
+    if not needs_node(situation):
         return situation
     from oddsmith.inference.unknowns.relowering import all_drawn
 
@@ -50,8 +50,8 @@ def with_draws(situation: ConditionedModel, samples: Count | None, seed: int) ->
 def for_weighing(situation: ConditionedModel) -> ConditionedModel:
     """The situation whose evidence weighs the draws: most often, itself.
 
-    Answers take a measurement's sample as it stands, so its readings must not teach about its true
-    mean and sd, or an interval could leave out its own answer (a cut model: Plummer 2015).
+    Answers take a measurement's sample as it stands, so here too its readings teach nothing about
+    its true mean and sd (a cut model: Plummer 2015).
     """
     cpds = {n: c.undrawn for n, c in situation.model.measurements.items() if c.undrawn is not c}
     findings = (
@@ -103,10 +103,8 @@ class JointDraws:
         self.counts = {n: c for n, c in model.counted.items() if n in tables and n not in shared}
         self.hidden = next((n for n in unknowns.nodes if n in tables), None) if unknowns else None
         self._points = len(model.nodes[self.hidden].states) if self.hidden else 0
-        self.rests_on = (
-            *(unknowns.survey.owners if unknowns and self.hidden else ()),
-            *self.counts,
-        )
+        owners = unknowns.survey.owners if unknowns and self.hidden else ()
+        self.rests_on = (*owners, *self.counts)
 
     def count(self, samples: Count | None, usual: int) -> int:
         """The hidden node's, or else as many as were asked for."""
@@ -125,9 +123,8 @@ def refuse_guesses(situation: ConditionedModel, tables: Collection[str]) -> None
     as_read = situation.unknowns.survey.model if situation.unknowns else model
     written = {copy: name for name, copy in twin.actual.items()} if twin else {}
     used = {written.get(name, name) for name in tables}
-    if guessed := [
-        name for name in dict.fromkeys([*as_read.guessed, *model.guessed]) if name in used
-    ]:
+    marked = dict.fromkeys([*as_read.guessed, *model.guessed])
+    if guessed := [name for name in marked if name in used]:
         raise ArgumentError(
             f"the numbers of {listed(guessed)} include guesses for blanks, or for which cause "
             "acted, so they would make the answer look surer than the data allow",

@@ -56,15 +56,13 @@ def all_drawn(
 
 def _with_samples(survey: Survey) -> Survey:
     model, measured = survey.model, survey.situation.measured
-    use_of = {name: use for use, names in survey.uses.items() for name in names}
     sharers: dict[Hashable, list[str]] = {}
     for name in filter(measured.__contains__, model.sampled):
-        if not isinstance(use := use_of.get(name), SampleUse):
-            sharers.setdefault((model.tied.get(name, name), use), []).append(name)
-    if not sharers:
+        sharers.setdefault(model.tied.get(name, name), []).append(name)
+    if not sharers or any(isinstance(use, SampleUse) for use in survey.uses):
         return survey
     added: dict[Use, list[str]] = {
-        SampleUse(model, n[0], use_of.get(n[0])): n for n in sharers.values()
+        SampleUse(model, names[0], survey.parameters): names for names in sharers.values()
     }
     wider = copy(survey)
     wider.uses = {**survey.uses, **added}  # the later use of a node is the one that counts

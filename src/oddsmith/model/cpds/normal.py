@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -85,12 +85,29 @@ class Normal(CPD):
         return float(-(squares / 2 + size * np.log(sd * np.sqrt(2 * np.pi))).sum())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class DrawnNormal(Normal):
     """Along its last parent, a node of draws, the true means and sds stray from a sample's."""
 
-    sample: Normal = field(kw_only=True)  # with the same parents
+    sample: Normal  # with the same parents
+    stretch: Floats = field(compare=False)  # of each sd
+    shift: Floats = field(compare=False)  # of each mean, in true sds
+
+    @classmethod
+    def around(cls, sample: Any, stretch: Floats, shift: Floats) -> Self:
+        true = np.array(sample.rows.full)
+        true[..., 1] *= stretch
+        true[..., 0] += shift * true[..., 1]
+        return cls(Rows.of(true), sample=sample, stretch=stretch, shift=shift)
 
     @property
     def undrawn(self) -> Normal:
         return self.sample
+
+    @property
+    def mentioned(self) -> tuple[str, ...]:
+        return self.sample.mentioned
+
+    def bound(self, binding: Binding) -> Self:
+        sample = self.sample.bound(replace(binding, cpd=self.sample))
+        return self.around(sample, self.stretch, self.shift)

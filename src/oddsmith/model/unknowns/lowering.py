@@ -86,17 +86,21 @@ def _with_hidden_nodes(survey: Survey, points: Points) -> Model:
 
 def _check_size(survey: Survey, points: Points) -> None:
     """Before any table is made: copies whose numbers differ each need one for every point."""
-    entries = 0
+    sizes = [0]
     for use in survey.uses:
         if shapes := [points.values[key].shape for key in use.arrays if key in points.values]:
             each = use.cpd.checked_size(use.node, [len(parent.states) for parent in use.parents])
-            entries += each * prod(np.broadcast_shapes(*set(shapes)))
-    if entries > limits.MODEL_ENTRIES:
-        raise TooLarge(
-            f"at {points.chances.size:,} values of {listed(survey.owners)}, the tables have "
-            f"{entries:,} entries, and the limit is {limits.MODEL_ENTRIES:,}",
-            help=f"lower --samples, {WAYS_OUT}",
-        )
+            sizes.append(each * prod(np.broadcast_shapes(*set(shapes))))
+    for what, entries, most in [
+        ("the tables have", sum(sizes), limits.MODEL_ENTRIES),
+        ("a table has", max(sizes), limits.TABLE_ENTRIES),
+    ]:
+        if entries > most:
+            raise TooLarge(
+                f"at {points.chances.size:,} values of {listed(survey.owners)}, {what} "
+                f"{entries:,} entries, and the limit is {most:,}",
+                help=f"lower --samples, {WAYS_OUT}",
+            )
 
 
 def _users(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.errors import ArgumentError, ModelError
+from oddsmith.errors import ArgumentError, Faults, ModelError
 from oddsmith.model.binding import Binder, item_parameters
 from oddsmith.model.blocks import Address
 from oddsmith.model.cpds import CPD
@@ -104,41 +104,40 @@ class SampleUse(Use):
     """The true mean and sd behind a measurement's samples, under the prior 1/sd.
 
     The precision is then a Gamma, and the mean normal given that (Gelman and others 2013, 3.2).
-    Its other rows may use parameters, as `inner` says.
     """
 
-    def __init__(self, model: Model, name: str, inner: Use | None) -> None:
+    def __init__(self, model: Model, name: str, parameters: Parameters) -> None:
         super().__init__(model, name)
         if not self.cpd.estimable:
             message = f"`{self.node.name}` has an `n`, but its numbers depend on a node"
             raise ArgumentError(message, self.node.place, "remove `n`, to take them as exact")
         first, owner = model.tied.get(name, [name])[0], model.table_name(name)
         sizes = self.cpd.rows.values[:, 2]
-        self.inner, self.rows = inner, np.flatnonzero(sizes >= 0)
+        self.rows, self.inner = np.flatnonzero(sizes >= 0), None
+        if self.cpd.mentioned:  # its numbers must go on following the parameters
+            self.inner = ParameterUse(model, name, parameters, Binder(model.params, Faults()))
         self.sizes, laws = np.maximum(sizes[self.rows], 1), {}
         for row, freedom in zip(self.rows, np.maximum(self.sizes - 1, 1)):
             laws[f"{first}[{row}, mean]"] = Distribution("normal", {"mean": 0, "sd": 1})
             precision = {"shape": freedom / 2, "scale": 2 / freedom}
             laws[f"{first}[{row}, sd]"] = Distribution("gamma", precision)
         self.unknowns = {key: Unknown(key, owner, law) for key, law in laws.items()}
-        self.arrays = [*self.unknowns, *(inner.arrays if inner else ())]
+        self.arrays = [*self.unknowns, *(self.inner.arrays if self.inner else ())]
 
     def varied(
         self, hidden: Sequence[Variable], values: Mapping[str, Floats], chances: Floats
     ) -> CPD:
         rows = self.cpd.rows
         check_table_size(self.node.name, shape := (*rows.shape, chances.size, 3), self.node.place)
-        sample = np.broadcast_to(rows.full[..., None, :], shape)
         if self.inner:
-            sample = self.inner.varied(hidden, values, chances).rows.full
+            sample = self.inner.varied(hidden, values, chances)
+        else:
+            sample = Normal(Rows.of(np.broadcast_to(rows.full[..., None, :], shape)))
         drawn = np.array([values[key] for key in self.unknowns])
         stretch, shift = np.ones(size := (len(rows.values), chances.size)), np.zeros(size)
         stretch[self.rows] = drawn[1::2] ** -0.5
         shift[self.rows] = drawn[::2] / np.sqrt(self.sizes)[:, None]
-        true = np.array(sample)
-        true[..., 1] *= rows.spread(stretch)
-        true[..., 0] += rows.spread(shift) * true[..., 1]
-        return DrawnNormal(Rows.of(true), sample=Normal(Rows.of(sample)))
+        return DrawnNormal.around(sample, rows.spread(stretch), rows.spread(shift))
 
 
 class ParameterUse(Use):

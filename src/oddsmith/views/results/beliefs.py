@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from oddsmith.inference.beliefs import Beliefs, Bounds, Moments, Setting, Spread, risen
+from oddsmith.inference.beliefs import Beliefs, Bounds, Intervals, Moments, Setting, Spread, risen
 from oddsmith.views.amounts import QUANTILES, ends, figure, heights, likely_range, spreads_among
 from oddsmith.views.copies import FILTERED, by_block
 from oddsmith.views.document import Bar, Block, Cell, Grid, Heading, Paragraph, Span, Sparkline
@@ -236,7 +236,20 @@ def _remarks(beliefs: Beliefs) -> Iterator[str]:
         yield f"Estimated from {drawn:,} samples, worth {effective:,.0f} independent ones."
     if (intervals := beliefs.intervals) and intervals.draws:
         yield interval_basis(intervals.draws, intervals.largest_error)
+    if intervals and (outside := _outside(beliefs.posteriors, intervals)):
+        yield f"The probability lies outside the interval for {in_words(outside)}: it is a mean,"
+        yield "and takes any measurement's sample as exact."
     if intervals and beliefs.measurements:
         yield "Only states have intervals, and not means."
     if beliefs.method == "pgmpy":
         yield "Answered by pgmpy."
+
+
+def _outside(posteriors: Mapping[str, Mapping[str, float]], intervals: Intervals) -> list[str]:
+    """The nodes with a probability that is plainly outside its own interval."""
+    slack = intervals.largest_error + 0.005
+    return [
+        node
+        for node, bounds in intervals.bounds.items()
+        if any(not a - slack < posteriors[node][s] < b + slack for s, (a, b) in bounds.items())
+    ]
