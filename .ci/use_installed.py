@@ -38,5 +38,5 @@ try:
     assert "posteriors" in json.load(fetch(address + "api/query", b"{}"))
 finally:
     server.terminate()
-    server.wait()
+    server.wait(timeout=60)
 print(f"works as installed in {package}")

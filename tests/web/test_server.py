@@ -1,5 +1,6 @@
 """Starting, stopping and the limits on work."""
 
+import asyncio
 import os
 import re
 import signal
@@ -12,8 +13,10 @@ import httpx
 import pytest
 
 import oddsmith
+from oddsmith.web.pool import Pool, Worker
 from oddsmith.web.replies import on_page
 from oddsmith.web.server import running
+from oddsmith.web.watching import Watched
 from tests.networks import grid
 
 SLOW = {"engine": "sampling", "samples": 10**9}
@@ -109,3 +112,22 @@ def test_it_stops_quietly_in_mid_request_and_leaves_no_worker(tmp_path, stop):
         finally:
             server.kill()
     assert (server.returncode, errors) == (0, "")
+
+
+def test_it_stops_at_the_very_moment_that_a_worker_is_ready(monkeypatch):
+    async def close_on_greeting():
+        pool, greet = Pool(Watched("sprinkler").served, 30), Worker.ask
+        closing = asyncio.get_running_loop().create_future()
+
+        async def ask_and_close(*arguments):
+            reply = await greet(*arguments)
+            if not closing.done():
+                closing.set_result(asyncio.create_task(pool.close()))
+            return reply
+
+        monkeypatch.setattr(Worker, "ask", ask_and_close)
+        pool.open()
+        return await asyncio.wait([await closing], timeout=20)
+
+    closed, _ = asyncio.run(close_on_greeting())
+    assert closed

@@ -155,7 +155,9 @@ class Pool:
         worker = await Worker.start()
         try:
             greeting = ApiCall("api", "show", b"", limits.MEMORY)
-            await asyncio.wait_for(worker.ask(self._served, greeting), _START_SECONDS)
+            # Python 3.11's `wait_for` loses a cancellation that comes along with the reply.
+            async with asyncio.timeout(_START_SECONDS):
+                await worker.ask(self._served, greeting)
             self._offer(worker)
             await worker.process.wait()
         finally:
