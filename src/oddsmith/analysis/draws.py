@@ -37,8 +37,7 @@ def along_draws(
 
 def _draws_of(problem: InfluenceDiagram) -> JointDraws:
     situation = problem.situation
-    hidden = situation.unknowns.nodes if situation.unknowns else ()
-    return JointDraws(situation, {*hidden, *problem.tabled, *situation.measured})
+    return JointDraws(situation, {*situation.hidden, *problem.tabled, *situation.measured})
 
 
 class SolvedDraws:

@@ -211,7 +211,7 @@ class Comparison:
         """`plain` is the situation before any policy."""
         from oddsmith.inference.credible_intervals import cells_of_a_draw, credible_intervals
 
-        if plain.averaging and not plain.unknowns:
+        if plain.plugged_in:
             raise ArgumentError("the means were plugged in")
         limit = self.memory_limit
         means = [name for name in found.baseline if name in found.measurements]

@@ -38,7 +38,7 @@ def advised(
     def among(found: Advised, draws: slice) -> Advised | None:
         return solved(found.problem.among(draws)) if isinstance(found.problem, Collapsed) else None
 
-    if situation.unknowns and situation.unknowns.nodes:
+    if situation.hidden:
         from oddsmith.inference.unknowns.averaging import converged
 
         situation, found = converged(situation, ask, _figures, limit, among)

@@ -218,7 +218,7 @@ def _over_rounds(
         raise TooLarge(message, help="play or watch fewer, or take the means with --plug-in")
 
     def ask(plain: ConditionedModel) -> Mixture:
-        scope = (event, *(plain.unknowns.nodes if plain.unknowns else ()))
+        scope = (event, *plain.hidden)
         found = exact(with_policy(plain, question.limit), (), (scope,), question.limit)
         joint = found.joints[scope].reshape(2, -1)
         return Mixture(joint, depth, belief.chance.mean, belief.chance.complement)

@@ -80,7 +80,7 @@ def decide(
     interval, seed = flag(interval, "interval"), seed_of(seed)
     with time_allowed(time_limit, scheduler, progress):
         situation = lowered_to_decide(model, evidence, FOR_PAYOFFS, limit, seed, given)
-        if interval and situation.averaging and not situation.unknowns:
+        if interval and situation.plugged_in:
             raise ArgumentError(
                 "`interval` asks how much the unknowns matter, but `plug_in` takes them as known",
                 help="leave out one of them",

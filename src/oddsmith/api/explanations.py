@@ -1,7 +1,7 @@
 """Why a belief is what it is: `explain`, `likely`, `effect` and `independent`."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, Unpack
 
 from oddsmith import limits
@@ -159,11 +159,16 @@ def effect(
     seed, samples = seed_of(seed), sample_count(given.get("samples"))
     plain = conditioned(model, evidence, Question(named, findings="varied"), limit, seed, **given)
     compare = partial(_comparison, cause, nodes, limit)
-    found = averaged(plain, lambda situation: compare(situation).effect(), figures, limit)
+    first = cache(partial(compare, plain))  # whose interventions serve the intervals too
+
+    def ask(situation: ConditionedModel) -> Effect:
+        return (first() if situation is plain else compare(situation)).effect()
+
+    found = averaged(plain, ask, figures, limit)
     if not is_uncertain(plain):
         return found
     try:
-        return compare(plain).with_intervals(found, plain, samples, seed)
+        return first().with_intervals(found, plain, samples, seed)
     except (ArgumentError, NoReliableAnswer, TooLarge) as error:
         return replace(found, no_interval=reason_for(error))
 

@@ -235,7 +235,7 @@ def _intervals(
     from oddsmith.inference.credible_intervals import credible_intervals
     from oddsmith.inference.unknowns.draws import carried_over, is_uncertain, with_draws
 
-    if plain.averaging and not plain.unknowns:
+    if plain.plugged_in:
         raise ArgumentError("`interval` cannot be combined with `plug_in`", help="leave one out")
     if not is_uncertain(plain):
         raise ArgumentError(

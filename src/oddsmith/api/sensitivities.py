@@ -70,7 +70,7 @@ def sensitivity(
     evidence, given = rereadable(e=evidence)["e"], cast(Given, rereadable(**given))
     situation = conditioned(model, evidence, Question(findings="varied"), limit, **given)
     hidden, said = situation.unknowns, situation.averaging
-    plain = hidden.survey.model if hidden else situation.model
+    plain = situation.unlowered
     averages = bool(hidden and hidden.survey.varying)
     if said and averages and plain.amounts:
         message = f"`sensitivity` cannot average over {listed(said.over)} beside amounts"

@@ -149,10 +149,9 @@ def _only_row(situation: ConditionedModel, node: Node, cpd: DirichletTable) -> i
 
 def counted_sources(situation: ConditionedModel, nodes: Sequence[str]) -> tuple[str, ...]:
     """The uncertain parameters, and fitted tables, that can move the posterior of `nodes`."""
-    tables, said = reach_of(situation, nodes).tables, situation.averaging
-    if said and said.method == "plug-in":
+    if situation.plugged_in:
         return ()
-    model = situation.unknowns.survey.model if situation.unknowns else situation.model
+    tables, model = reach_of(situation, nodes).tables, situation.unlowered
     estimated = tables & {*model.counted, *model.guessed}
     counted = (model.table_name(name) for name in model.chance if name in estimated)
     used = (name for name in model.uncertain if not tables.isdisjoint(model.users_of(name)))

@@ -55,7 +55,7 @@ class InfluenceDiagram:
         self._pattern, self._states, self._logs = case_of(self._settled)
         model.require_order(model.utilities)
         parents = [model.parents[name] for name in (*model.decisions, *model.utilities)]
-        hidden = situation.unknowns.nodes if situation.unknowns else ()
+        hidden = situation.hidden
         needed = chain(wanted, hidden, self._pattern.observed, *self._pattern.weighted, *parents)
         self._sizes = [len(node.states) for node in model.nodes.values()]
         self._cpd_factors = list(self._factors_above(list(needed)))

@@ -61,10 +61,10 @@ def credible_intervals(
     reaches = [reach_of(world, free) for world in worlds]
     bearing = tuple(f for f in situation.findings if any(reach.bears(f) for reach in reaches))
     tables = set().union(*(reach.tables for reach in reaches))
-    if situation.unknowns:
+    if situation.hidden:
         # Even behind a finding, the hidden node is far quicker to fix than to sum out.
         above = situation.model.ancestors(finding.node for finding in bearing)
-        tables |= above.intersection(situation.unknowns.nodes)
+        tables |= above.intersection(situation.hidden)
     if not (draws := JointDraws(situation, tables)).rests_on:
         return Intervals(level, bounds, errors, 0, 0.0)
     worlds = [replace(world, findings=bearing) for world in worlds]
@@ -81,14 +81,12 @@ def credible_intervals(
 def cells_of_a_draw(situation: ConditionedModel, targets: Sequence[str], memory_limit: int) -> int:
     """About how much work each draw will take, in a situation that need not have them yet."""
     model, pattern = situation.model, case_of(situation).pattern
-    hidden = situation.unknowns.nodes if situation.unknowns else ()
-    factors = Factors(model, pattern._replace(forced=(*pattern.forced, *hidden)), targets)
+    factors = Factors(model, pattern._replace(forced=(*pattern.forced, *situation.hidden)), targets)
     with memory_remedy():
         plan = Contraction(factors.network, memory_limit, effort=0.0).plan
     entries = sum(c.probabilities.size for n, c in model.counted.items() if n in factors.relevant)
-    as_read = situation.unknowns.survey.model if situation.unknowns else model
-    measured = situation.measured.keys() & as_read.sampled
-    rows = sum(len(as_read.measurements[name].rows.values) for name in measured)
+    measured = situation.measured.keys() & situation.unlowered.sampled
+    rows = sum(len(situation.unlowered.measurements[name].rows.values) for name in measured)
     return sum(plan.cells) + _CELLS_PER_ENTRY * entries + _CELLS_PER_ROW * rows
 
 
@@ -108,6 +106,7 @@ class _World:
         self.conditioned = Conditioned(replace(whole, fixed=whole.fixed - each), states)
         self.network = replace(self.conditioned.network, fixed=each)
         self._solvers: dict[int, Contraction] = {}
+        # A world with no targets only weighs the draws of another.
         self.weighing = for_weighing(situation) if targets else situation
         self._scales = (
             None if self.weighing is situation else _World(self.weighing, (), draws, limit)

@@ -1,5 +1,6 @@
 """Draws that are weighted by how well each explains the findings (Owen 2013, chapter 9)."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -39,15 +40,16 @@ def require_enough(weights: Floats, names: str, remedy: str) -> float:
     return worth
 
 
-def weighted_quantiles(values: Floats, weights: Floats, shares: Any, smooth: bool) -> Floats:
-    """If they are `smooth`, each value stands at the middle of its weight."""
+def quantile_function(values: Floats, weights: Floats, smooth: bool) -> Callable[[Any], Floats]:
+    """From shares to quantiles. If they are `smooth`, each value is at the middle of its weight."""
     values, weights = (array.ravel() for array in np.broadcast_arrays(values, weights))
     order = np.flatnonzero(weights > 0)
     order = order[values[order].argsort()]
-    below = weights[order].cumsum()
+    rising, below = values[order], weights[order].cumsum()
     if not smooth:
-        return np.asarray(values[order][below.searchsorted(np.multiply(shares, below[-1]))])
-    return np.asarray(np.interp(shares, (below - weights[order] / 2) / below[-1], values[order]))
+        return lambda shares: np.asarray(rising[below.searchsorted(np.multiply(shares, below[-1]))])
+    middles = (below - weights[order] / 2) / below[-1]
+    return lambda shares: np.asarray(np.interp(shares, middles, rising))
 
 
 def central(drawn: Floats, weights: Floats, worth: float, level: float) -> list[tuple[Ends, Ends]]:
@@ -61,11 +63,12 @@ def central(drawn: Floats, weights: Floats, worth: float, level: float) -> list[
     shares, squares = np.array([tail, 1 - tail]), (weights / weights.sum()) ** 2
 
     def ends_of(line: Floats) -> tuple[Ends, Ends]:
-        ends = weighted_quantiles(line, weights, shares, smooth=True)
+        quantiles = quantile_function(line, weights, smooth=True)
+        ends = quantiles(shares)
         # Heavy weights in a tail leave its end less sure than the effective draws suggest.
         variances = ((line <= ends[:, None]) - shares[:, None]) ** 2 @ squares
         slips = np.sqrt(np.maximum(variances, tail * (1 - tail) / worth))
-        near = weighted_quantiles(line, weights, [shares - slips, shares + slips], smooth=True)
+        near = quantiles([shares - slips, shares + slips])
         return tuple(ends.tolist()), tuple(abs(near - ends).max(axis=0).tolist())
 
     return list(map(ends_of, drawn))

@@ -151,6 +151,21 @@ class ConditionedModel:
         return self.unknowns.log_gain if self.unknowns else 0.0
 
     @property
+    def hidden(self) -> tuple[str, ...]:
+        """The nodes that stand for its unknowns."""
+        return self.unknowns.nodes if self.unknowns else ()
+
+    @property
+    def unlowered(self) -> Model:
+        """The model before any unknowns became those nodes."""
+        return self.unknowns.survey.model if self.unknowns else self.model
+
+    @property
+    def plugged_in(self) -> bool:
+        """Whether what is uncertain is taken as known, at its mean."""
+        return self.averaging is not None and self.averaging.method == "plug-in"
+
+    @property
     def advised(self) -> bool:
         """Whether there is a best policy to find, and it knows the findings."""
         return bool(self.model.decisions and self.model.utilities) and not self.onlooker

@@ -11,7 +11,7 @@ from oddsmith.arrays import Floats
 from oddsmith.errors import ArgumentError, Faults, ModelError, Place, Problem, Source
 from oddsmith.model.binding import Binder, as_written, item_parameters
 from oddsmith.model.blocks import Address, Blocks, needs_item
-from oddsmith.model.cpds.normal import Normal
+from oddsmith.model.cpds.normal import Normal, has_sample_size
 from oddsmith.model.cpds.tables import DirichletTable, Table
 from oddsmith.model.graph import reachable, topological_order
 from oddsmith.model.names import Names, as_name, listed, several
@@ -206,7 +206,7 @@ class Model(Pictured):
     def sampled(self) -> Collection[str]:
         """The measurements that give the size of a sample, and so say how sure their rows are."""
         found = self.measurements.items()
-        return dict.fromkeys(name for name, cpd in found if _has_sample_size(cpd))
+        return dict.fromkeys(name for name, cpd in found if has_sample_size(cpd))
 
     @cached_property
     def guessed(self) -> Collection[str]:
@@ -480,14 +480,6 @@ def _unchanged(nodes: Mapping[str, Node], earlier: Mapping[str, Node]) -> set[st
     new = {name: node for name, node in nodes.items() if earlier.get(name) is not node}
     moved = {name for name, n in new.items() if name not in earlier or not n.is_like(earlier[name])}
     return {name for name, n in nodes.items() if name not in new and moved.isdisjoint(n.parents)}
-
-
-def _has_sample_size(cpd: Any) -> bool:
-    if cpd.estimable:
-        return not cpd.expected and bool((cpd.rows.values[:, 2] >= 0).any())
-    while hasattr(cpd, "origin"):
-        cpd = cpd.origin
-    return any(row.cells[2] for row in cpd.rows.written)
 
 
 def _arcs(nodes: Mapping[str, Node]) -> list[tuple[str, str, tuple[str, ...]]]:

@@ -99,9 +99,9 @@ class JointDraws:
         refuse_guesses(situation, tables)
         model, unknowns = situation.model, situation.unknowns
         # A node that still has shared counts was observed, and its unknown has absorbed that.
-        shared = unknowns.survey.model.shared_counts if unknowns else ()
+        shared = situation.unlowered.shared_counts
         self.counts = {n: c for n, c in model.counted.items() if n in tables and n not in shared}
-        self.hidden = next((n for n in unknowns.nodes if n in tables), None) if unknowns else None
+        self.hidden = next((name for name in situation.hidden if name in tables), None)
         self._points = len(model.nodes[self.hidden].states) if self.hidden else 0
         owners = unknowns.survey.owners if unknowns and self.hidden else ()
         self.rests_on = (*owners, *self.counts)
@@ -120,10 +120,9 @@ class JointDraws:
 def refuse_guesses(situation: ConditionedModel, tables: Collection[str]) -> None:
     """What EM estimated does not say how sure it is."""
     model, twin = situation.model, situation.twin
-    as_read = situation.unknowns.survey.model if situation.unknowns else model
     written = {copy: name for name, copy in twin.actual.items()} if twin else {}
     used = {written.get(name, name) for name in tables}
-    marked = dict.fromkeys([*as_read.guessed, *model.guessed])
+    marked = dict.fromkeys([*situation.unlowered.guessed, *model.guessed])
     if guessed := [name for name in marked if name in used]:
         raise ArgumentError(
             f"the numbers of {listed(guessed)} include guesses for blanks, or for which cause "

@@ -11,7 +11,7 @@ from oddsmith.inference.beliefs import Histogram, Spread
 from oddsmith.inference.conflict import impossible
 from oddsmith.inference.spreads import QUANTILES
 from oddsmith.inference.unknowns.placing import posterior_of
-from oddsmith.inference.weighing import weighted_quantiles
+from oddsmith.inference.weighing import quantile_function
 from oddsmith.model.evidence import ConditionedModel
 from oddsmith.model.unknowns.points import PER_PANEL, panels
 from oddsmith.model.unknowns.rules import Quadrature
@@ -36,7 +36,7 @@ def belief_about(
     if smooth := max(joint.shape[:scored], default=1) > 1:
         joint, values = _refined(hidden, name, joint)
     shares, unknown = [0.001, *at, 0.999], survey.unknowns.get(name)
-    found = weighted_quantiles(values, joint, shares, smooth)
+    found = quantile_function(values, joint, smooth)(shares)
     if unknown and unknown.law and not survey.taught:
         found = unknown.law.ppf(np.array(shares))
     low, *quantiles, high = found.tolist()

@@ -100,8 +100,8 @@ def _unadvised(situation: ConditionedModel) -> ConditionedModel:
 
 
 def _found(situation: ConditionedModel, limit: int) -> Found | None:
-    hidden = situation.unknowns.nodes if situation.unknowns else ()
-    return marginals_of(situation.model, case_of(situation), (), (hidden,), limit, slicing=True)
+    scopes = (situation.hidden,)
+    return marginals_of(situation.model, case_of(situation), (), scopes, limit, slicing=True)
 
 
 def _log_marginals(situation: ConditionedModel, count: int) -> list[Floats] | None:

@@ -42,6 +42,10 @@ class Estimation:
     weight: float | None = None
     reset: bool = False  # the cases that a node has counted are forgotten
 
+    def leaves_guesses(self, given: CPD, exact: bool) -> bool:
+        """Whether `given`, once updated, holds EM's guesses: new ones, or earlier ones."""
+        return not exact or (given.expected and not self.reset)
+
 
 def working_cpd(node: Node, shape: tuple[int, ...]) -> CPD:
     if node.cpd is None:
@@ -184,7 +188,7 @@ class DirichletUpdate(Categorical):
             self.given,
             rows=rows if self.how.reset else _with_parameters(rows, self.given.rows, added),
             prior=self.given.prior if keeps_prior else Rows.of(self.prior[None]),
-            expected=(self.given.expected and not self.how.reset) or not exact,
+            expected=self.how.leaves_guesses(self.given, exact),
         )
 
 
@@ -270,8 +274,7 @@ class Gaussian:
         further = np.ceil(np.log10(max(np.max(np.abs(values[:, 0]) / values[:, 1]), 1)))
         values[:, 0] = _rounded(values[:, 0], min(digits + int(further), 17))
         values[:, 1:] = _rounded(values[:, 1:], digits)
-        guessed = (self.given.expected and not self.how.reset) or not exact
-        return Normal(_rewritten(self.given, values), guessed)
+        return Normal(_rewritten(self.given, values), self.how.leaves_guesses(self.given, exact))
 
     def _freedom(self, size: Floats) -> Floats:
         return np.maximum(size - (self.how.method != "mle"), 0)

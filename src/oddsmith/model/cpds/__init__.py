@@ -55,6 +55,12 @@ class CPD:
         return self.rows.names
 
     @property
+    def as_written(self) -> "CPD":
+        """Itself, or the CPD inside one whose numbers vary or wait for bins."""
+        origin: CPD | None = getattr(self, "origin", None)
+        return origin.as_written if origin else self
+
+    @property
     def formula(self) -> "Expression | None":
         """The expression, if any, from which all of it follows."""
         return None

@@ -111,3 +111,10 @@ class DrawnNormal(Normal):
     def bound(self, binding: Binding) -> Self:
         sample = self.sample.bound(replace(binding, cpd=self.sample))
         return self.around(sample, self.stretch, self.shift)
+
+
+def has_sample_size(cpd: CPD) -> bool:
+    """Whether any row of a measurement has an `n` that EM did not guess."""
+    if cpd.estimable:
+        return not cpd.expected and bool((cpd.rows.values[:, 2] >= 0).any())
+    return any(row.cells[2] for row in cpd.as_written.rows.written)

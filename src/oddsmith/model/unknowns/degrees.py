@@ -18,8 +18,7 @@ _BENDS = ("floor", "ceil", "round", "abs", "min", "max")
 
 def expressions_of(cpd: CPD) -> Iterator[list[Expression]]:
     """Those of each row, as it was written."""
-    while origin := getattr(cpd, "origin", None):
-        cpd = origin
+    cpd = cpd.as_written
     if formula := cpd.formula or getattr(cpd, "follows", None):
         yield [formula]
     for row in cpd.rows.unevaluated:

@@ -44,9 +44,8 @@ def decision_sections(question: ReportRequest, attitude: Mapping[str, Any]) -> d
     model, arguments = question.model, {**question.arguments, **attitude}
     unsure = bool(question.situation.model.uncertain)
     advice = decide(model, **arguments)
-    with suppress(
-        ArgumentError, NoReliableAnswer, TooLarge
-    ):  # the advice stands without its doubts
+    # The advice stands without its doubts.
+    with suppress(ArgumentError, NoReliableAnswer, TooLarge):
         advice = decide(model, interval=True, **arguments) if unsure and advice.decision else advice
     verdict, *blocks = without_evidence(advice)
     payoffs = blocks.index(_PAYOFFS) if _PAYOFFS in blocks else len(blocks)
