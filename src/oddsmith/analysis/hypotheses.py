@@ -11,7 +11,8 @@ import numpy as np
 from oddsmith.arrays import Bools, Floats
 from oddsmith.errors import ArgumentError
 from oddsmith.inference.marginals import exact
-from oddsmith.model.evidence import Assignments, ConditionedModel, Finding, read_event, with_states
+from oddsmith.model.assignments import read_event, with_states
+from oddsmith.model.evidence import Assignments, ConditionedModel, Finding
 from oddsmith.model.model import Model
 from oddsmith.model.names import yes_state
 from oddsmith.model.nodes import Node

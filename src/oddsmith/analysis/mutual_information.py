@@ -18,8 +18,9 @@ from oddsmith.arrays import Floats
 from oddsmith.inference.d_separation import reach_of
 from oddsmith.inference.marginals import exact, split_targets
 from oddsmith.memory import too_large
+from oddsmith.model.assignments import among
 from oddsmith.model.cpds.normal import Normal
-from oddsmith.model.evidence import AssumedPolicy, ConditionedModel, among
+from oddsmith.model.evidence import AssumedPolicy, ConditionedModel
 from oddsmith.model.nodes import Node
 from oddsmith.model.result import Averaging, Result
 

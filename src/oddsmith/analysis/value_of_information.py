@@ -30,8 +30,9 @@ from oddsmith.engine.elimination_order import Scope
 from oddsmith.engine.factor_graph import Factor
 from oddsmith.errors import ArgumentError, TooLarge
 from oddsmith.inference.marginals import exact
+from oddsmith.model.assignments import among
 from oddsmith.model.cpds.tables import table_of
-from oddsmith.model.evidence import ConditionedModel, among
+from oddsmith.model.evidence import ConditionedModel
 from oddsmith.model.names import listed
 from oddsmith.model.nodes import Node, as_uniform
 from oddsmith.model.result import Averaging, Result

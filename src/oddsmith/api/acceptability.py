@@ -6,7 +6,8 @@ from oddsmith.analysis.sensitivity.results import Sensitivity
 from oddsmith.api.arguments import conditioned
 from oddsmith.api.decisions import FOR_PAYOFFS, lowered_to_decide
 from oddsmith.decision.utility import Attitude
-from oddsmith.model.evidence import Assignments, Given, with_parameters
+from oddsmith.model.assignments import with_parameters
+from oddsmith.model.evidence import Assignments, Given
 from oddsmith.model.model import Model
 from oddsmith.model.names import Names
 

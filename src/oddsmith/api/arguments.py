@@ -12,6 +12,7 @@ import numpy as np
 from oddsmith import limits
 from oddsmith.engine.allowance import Tell, silent
 from oddsmith.errors import ArgumentError
+from oddsmith.model.assignments import pairs, with_parameters
 from oddsmith.model.conditioning import situate
 from oddsmith.model.evidence import (
     ANY_QUESTION,
@@ -21,8 +22,6 @@ from oddsmith.model.evidence import (
     Findings,
     Given,
     Question,
-    pairs,
-    with_parameters,
 )
 from oddsmith.model.model import Model, checked_model
 from oddsmith.model.names import Names, fold, suggest

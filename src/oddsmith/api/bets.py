@@ -33,13 +33,8 @@ from oddsmith.betting.odds import Odds, Offer, Prospect, Wager, read_commission
 from oddsmith.betting.records import is_named
 from oddsmith.decision.utility import Attitude
 from oddsmith.errors import ArgumentError, TooLarge
-from oddsmith.model.evidence import (
-    Assignments,
-    ConditionedModel,
-    Given,
-    find_scenario,
-    parameter_values,
-)
+from oddsmith.model.assignments import find_scenario, parameter_values
+from oddsmith.model.evidence import Assignments, ConditionedModel, Given
 from oddsmith.model.model import Model, checked_model
 from oddsmith.model.names import as_name, has_items, listed, several
 from oddsmith.model.quantities import Amount, Amounts, Count, positive, proportion, whole

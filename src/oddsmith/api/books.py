@@ -14,7 +14,8 @@ from oddsmith.betting.market import Market, market_of, overround
 from oddsmith.betting.odds import TIE, Offer, read_odds
 from oddsmith.betting.records import by_outcome, is_named, read_counts, read_named
 from oddsmith.errors import ArgumentError, TooLarge
-from oddsmith.model.evidence import Assignments, ConditionedModel, Given, with_states
+from oddsmith.model.assignments import with_states
+from oddsmith.model.evidence import Assignments, ConditionedModel, Given
 from oddsmith.model.model import Model
 from oddsmith.model.names import Names, listed
 from oddsmith.model.quantities import Count, proportion, whole

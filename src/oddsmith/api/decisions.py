@@ -26,14 +26,8 @@ from oddsmith.api.unknowns import averaged
 from oddsmith.decision.utility import Attitude
 from oddsmith.engine.allowance import Tell
 from oddsmith.errors import ArgumentError
-from oddsmith.model.evidence import (
-    Assignments,
-    ConditionedModel,
-    Given,
-    Question,
-    pairs,
-    with_states,
-)
+from oddsmith.model.assignments import pairs, with_states
+from oddsmith.model.evidence import Assignments, ConditionedModel, Given, Question
 from oddsmith.model.model import Model, checked_model
 from oddsmith.model.names import Names, as_name, listed, several
 from oddsmith.model.quantities import Amount, finite

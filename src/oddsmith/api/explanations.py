@@ -32,15 +32,8 @@ from oddsmith.inference.independence import Independence, independence
 from oddsmith.inference.map import Likeliest, most_probable
 from oddsmith.inference.series.answers import series_likeliest
 from oddsmith.inference.unknowns.draws import is_uncertain, sample_count
-from oddsmith.model.evidence import (
-    UNBINNED,
-    Assignments,
-    ConditionedModel,
-    Given,
-    Question,
-    among,
-    with_states,
-)
+from oddsmith.model.assignments import among, with_states
+from oddsmith.model.evidence import UNBINNED, Assignments, ConditionedModel, Given, Question
 from oddsmith.model.model import Model
 from oddsmith.model.names import listed, several
 from oddsmith.model.nodes import Node

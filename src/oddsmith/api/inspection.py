@@ -20,14 +20,8 @@ from oddsmith.errors import (
     in_file_order,
 )
 from oddsmith.formats.files import PathLike
-from oddsmith.model.evidence import (
-    Assignments,
-    ConditionedModel,
-    Question,
-    find_scenario,
-    parameter_values,
-    states_named,
-)
+from oddsmith.model.assignments import find_scenario, parameter_values, states_named
+from oddsmith.model.evidence import Assignments, ConditionedModel, Question
 from oddsmith.model.model import Model, checked_model
 from oddsmith.model.names import Names, listed
 from oddsmith.model.nodes import Node, as_uniform, row_title

@@ -29,13 +29,8 @@ from oddsmith.errors import ArgumentError, NoReliableAnswer, TooLarge
 from oddsmith.inference.beliefs import Beliefs, Intervals, targets_of
 from oddsmith.inference.loops import loop_of, next_case
 from oddsmith.inference.marginals import believe, exact
-from oddsmith.model.evidence import (
-    Assignments,
-    ConditionedModel,
-    Counterfactuals,
-    Given,
-    with_parameters,
-)
+from oddsmith.model.assignments import with_parameters
+from oddsmith.model.evidence import Assignments, ConditionedModel, Counterfactuals, Given
 from oddsmith.model.model import Model, checked_model
 from oddsmith.model.names import Names, as_name, fold, listed, several
 from oddsmith.model.quantities import Amount, Count, proportion

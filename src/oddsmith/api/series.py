@@ -9,7 +9,8 @@ from oddsmith.api.arguments import flag, with_findings
 from oddsmith.inference.series.findings import NotCovered
 from oddsmith.inference.series.question import SeriesQuestion, read_question, shared_counts
 from oddsmith.inference.series.template import template_of
-from oddsmith.model.evidence import Assignments, Given, with_parameters
+from oddsmith.model.assignments import with_parameters
+from oddsmith.model.evidence import Assignments, Given
 from oddsmith.model.model import Model
 from oddsmith.model.result import Averaging
 

@@ -13,8 +13,9 @@ from oddsmith.betting.thresholds import over_intervals, stand_in_name, stand_ins
 from oddsmith.errors import ArgumentError, Faults, ModelError
 from oddsmith.formats.yaml.scope import Ledger, NodeNames, Scope
 from oddsmith.model.amounts.events import condition_on
+from oddsmith.model.assignments import pairs, read_event, with_states
 from oddsmith.model.cpds.deterministic import Deterministic
-from oddsmith.model.evidence import ConditionedModel, pairs, read_event, with_states
+from oddsmith.model.evidence import ConditionedModel
 from oddsmith.model.expressions import Expression
 from oddsmith.model.model import Model
 from oddsmith.model.names import YES_NO, Names, fold

@@ -18,8 +18,8 @@ from oddsmith.data.headings import Headings
 from oddsmith.data.reading import Data
 from oddsmith.errors import DataError
 from oddsmith.inference.cases import BLANK, Cases
+from oddsmith.model.assignments import observe
 from oddsmith.model.blocks import Address, Block
-from oddsmith.model.evidence import observe
 from oddsmith.model.model import Model
 from oddsmith.model.names import listed, names_of, suggest, without_point
 from oddsmith.model.nodes import Node

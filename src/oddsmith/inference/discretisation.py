@@ -31,7 +31,8 @@ from oddsmith.model.amounts.binning import FIRST_LEVEL, Binning, shares_of
 from oddsmith.model.amounts.grid import BinGrid
 from oddsmith.model.amounts.probes import check_ties
 from oddsmith.model.amounts.steps import as_shown, fine
-from oddsmith.model.evidence import ConditionedModel, Finding, observe
+from oddsmith.model.assignments import observe
+from oddsmith.model.evidence import ConditionedModel, Finding
 from oddsmith.model.model import Model
 from oddsmith.model.names import listed
 from oddsmith.model.nodes import Node, as_uniform, cpd_of

@@ -13,7 +13,8 @@ from oddsmith.inference.cases import Cases
 from oddsmith.inference.discretisation import discretised
 from oddsmith.inference.marginals import believe, exact
 from oddsmith.learning.predict import Predictions, RowFault, columns_of, roughest
-from oddsmith.model.evidence import ConditionedModel, observe
+from oddsmith.model.assignments import observe
+from oddsmith.model.evidence import ConditionedModel
 from oddsmith.model.result import Averaging
 
 Ask = Callable[[ConditionedModel, tuple[str, ...]], Beliefs]  # about some targets

@@ -6,6 +6,14 @@ from typing import Any, Never
 import numpy as np
 
 from oddsmith.errors import ArgumentError, EvidenceError, ModelError, OddsmithError
+from oddsmith.model.assignments import (
+    find_scenario,
+    observe,
+    pairs,
+    weigh,
+    with_parameters,
+    with_states,
+)
 from oddsmith.model.evidence import (
     ANY_QUESTION,
     Assignments,
@@ -13,12 +21,6 @@ from oddsmith.model.evidence import (
     Finding,
     Given,
     Question,
-    find_scenario,
-    observe,
-    pairs,
-    weigh,
-    with_parameters,
-    with_states,
 )
 from oddsmith.model.model import Model, checked_model
 from oddsmith.model.names import is_missing, listed, suggest

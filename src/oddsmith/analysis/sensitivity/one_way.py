@@ -33,7 +33,8 @@ from oddsmith.analysis.sensitivity.thresholds import (
 )
 from oddsmith.arrays import Floats
 from oddsmith.errors import ArgumentError, EvidenceError, ModelError
-from oddsmith.model.evidence import Assignments, ConditionedModel, pairs
+from oddsmith.model.assignments import pairs
+from oddsmith.model.evidence import Assignments, ConditionedModel
 from oddsmith.model.model import Model
 from oddsmith.model.names import Names, as_name, several, suggest
 from oddsmith.model.nodes import Node, cpd_of

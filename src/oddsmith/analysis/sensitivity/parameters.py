@@ -15,9 +15,10 @@ import numpy as np
 
 from oddsmith.arrays import Bools, Floats, Ints
 from oddsmith.errors import ArgumentError, EvidenceError, ModelError, Place
+from oddsmith.model.assignments import weigh
 from oddsmith.model.cpds import CPD
 from oddsmith.model.cpds.tables import Payoffs
-from oddsmith.model.evidence import ConditionedModel, Finding, weigh
+from oddsmith.model.evidence import ConditionedModel, Finding
 from oddsmith.model.model import Model
 from oddsmith.model.names import fold
 from oddsmith.model.nodes import Node, cpd_of

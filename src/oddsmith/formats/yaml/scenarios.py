@@ -8,7 +8,7 @@ from oddsmith.errors import ArgumentError, ModelError, Place
 from oddsmith.formats.yaml.keys import quote_whole, split_assignment, unquote
 from oddsmith.formats.yaml.scope import Scope
 from oddsmith.formats.yaml.tree import AlreadyReported, Item, tree_of
-from oddsmith.model.evidence import observe, states_named, weigh, with_states
+from oddsmith.model.assignments import observe, states_named, weigh, with_states
 from oddsmith.model.names import names_of
 from oddsmith.model.nodes import Node
 from oddsmith.model.numbers import Number

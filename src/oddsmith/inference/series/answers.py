@@ -17,7 +17,8 @@ from oddsmith.inference.series.copies import ByCopy, CopyRows
 from oddsmith.inference.series.findings import NotCovered
 from oddsmith.inference.series.network import SeriesNetwork, step_kinds
 from oddsmith.inference.series.question import SeriesQuestion, Target
-from oddsmith.model.evidence import ConditionedModel, with_states
+from oddsmith.model.assignments import with_states
+from oddsmith.model.evidence import ConditionedModel
 from oddsmith.model.names import listed, several
 from oddsmith.model.nodes import Node
 

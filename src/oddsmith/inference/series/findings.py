@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from oddsmith.arrays import Bools, Floats, Ints, Slots
 from oddsmith.errors import ArgumentError
 from oddsmith.inference.series.copies import CopyRows
+from oddsmith.model.assignments import observe
 from oddsmith.model.blocks import Address
-from oddsmith.model.evidence import Finding, observe
+from oddsmith.model.evidence import Finding
 from oddsmith.model.names import is_missing
 from oddsmith.model.nodes import Node
 from oddsmith.model.series import in_order, is_blank, is_by_item, series

@@ -12,18 +12,10 @@ from oddsmith.errors import ArgumentError, EvidenceError, ModelError
 from oddsmith.inference.series.copies import ByCopy
 from oddsmith.inference.series.findings import NotCovered, Seen, read_series
 from oddsmith.inference.series.template import Template
+from oddsmith.model.assignments import find_scenario, observe, pairs, weigh, with_states
 from oddsmith.model.blocks import Address
 from oddsmith.model.conditioning import situate
-from oddsmith.model.evidence import (
-    Assignments,
-    ConditionedModel,
-    Given,
-    find_scenario,
-    observe,
-    pairs,
-    weigh,
-    with_states,
-)
+from oddsmith.model.evidence import Assignments, ConditionedModel, Given
 from oddsmith.model.model import Model
 from oddsmith.model.names import Names, as_name, is_missing, several
 from oddsmith.model.scenarios import Scenario

@@ -30,7 +30,8 @@ from oddsmith.learning.parameters.counts import (
     settled_states,
 )
 from oddsmith.learning.parameters.feeds import EncodedChunk
-from oddsmith.model.evidence import ConditionedModel, among
+from oddsmith.model.assignments import among
+from oddsmith.model.evidence import ConditionedModel
 from oddsmith.model.model import Model
 from oddsmith.model.nodes import Node, cpd_of
 

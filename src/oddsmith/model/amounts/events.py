@@ -4,8 +4,9 @@ from math import inf
 from typing import Any
 
 from oddsmith.errors import ArgumentError
+from oddsmith.model.assignments import observe, pairs
 from oddsmith.model.cpds.deterministic import Deterministic
-from oddsmith.model.evidence import Assignments, observe, pairs
+from oddsmith.model.evidence import Assignments
 from oddsmith.model.expressions import Expression
 from oddsmith.model.model import Model
 from oddsmith.model.nodes import Node

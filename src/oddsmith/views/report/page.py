@@ -10,7 +10,8 @@ from typing import Any
 from oddsmith.api.labels import labels_of
 from oddsmith.api.sensitivities import CannotAverage
 from oddsmith.errors import TooLarge
-from oddsmith.model.evidence import ConditionedModel, find_scenario
+from oddsmith.model.assignments import find_scenario
+from oddsmith.model.evidence import ConditionedModel
 from oddsmith.model.labels import Labels
 from oddsmith.model.model import Model
 from oddsmith.model.names import listed
