@@ -77,7 +77,8 @@ class DirichletTable(CPD):
     @property
     def concentrations(self) -> Floats:
         concentrations = self.rows.values + self.prior.values
-        concentrations[list(self.certain)] = self.rows.values[list(self.certain)]
+        if certain := list(self.certain):
+            concentrations[certain] = self.rows.values[certain]
         return concentrations
 
     def keyword(self, node: Variable) -> str:
